@@ -1,0 +1,1 @@
+"""Published tables; SOURCES.md credits each."""

@@ -1,0 +1,1 @@
+"""From detections to the probability that each is an exo-Earth candidate."""

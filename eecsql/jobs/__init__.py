@@ -1,0 +1,1 @@
+"""Long work as shards that run anywhere and resume."""

@@ -1,0 +1,1 @@
+"""Orbit fits, predictions and stability."""

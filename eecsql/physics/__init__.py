@@ -1,0 +1,1 @@
+"""Orbits, reflected light and stellar reflex as pure functions."""

@@ -1,0 +1,1 @@
+"""What many orbits say about the distribution of eccentricity."""

@@ -1,0 +1,1 @@
+"""What is believed about planets before any is seen."""

@@ -1,0 +1,1 @@
+"""Mock surveys: telescopes, mock planets and what is measured of them."""
