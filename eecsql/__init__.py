@@ -8,11 +8,21 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from eecsql.errors import InputError as InputError
+    from eecsql.plots.draw import plot as plot
+    from eecsql.tables.database import connect as connect
+    from eecsql.tables.database import sql as sql
+    from eecsql.tables.results import Results as Results
+    from eecsql.tables.results import open_results as open_results
 
 __version__ = "0.1.0"
 
 _HOMES = {
     "InputError": "errors",
+    "Results": "tables.results",
+    "connect": "tables.database",
+    "open_results": "tables.results",
+    "plot": "plots.draw",
+    "sql": "tables.database",
 }
 __all__ = list(_HOMES)
 

@@ -1,1 +1,6 @@
 """One figure a function, drawn from result tables only."""
+
+# For each command, the module of this package that has `figures(results, *others)`.
+FIGURES: dict[str, str] = {
+    # "command": "module",
+}

@@ -1,0 +1,1 @@
+"""Speed, memory and long validations. Run `python -m benchmarks [AREA...]` from the checkout."""

@@ -1,0 +1,29 @@
+"""A Dask cluster as an executor."""
+
+import logging
+from collections.abc import Iterator
+from concurrent.futures import Executor
+from contextlib import contextmanager
+
+from eecsql.errors import InputError
+
+_CONNECT_SECONDS = 10
+
+
+@contextmanager
+def dask_executor(address: str) -> Iterator[Executor]:
+    """Connect to the scheduler at `address`, such as tcp://10.0.0.5:8786."""
+    try:
+        from distributed import Client
+    except ImportError:
+        raise InputError("--scheduler needs Dask: pip install 'eecsql[cluster]'") from None
+    if not address.strip():
+        raise InputError("--scheduler is empty. Give an address such as tcp://HOST:8786.")
+    try:
+        client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(f"Cannot reach a Dask scheduler at {address}: {error}") from None
+    with client:
+        if not client.nthreads():
+            logging.getLogger("eecsql").warning("The scheduler has no workers yet; waiting for them.")
+        yield client.get_executor(pure=False)

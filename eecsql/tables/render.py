@@ -1,0 +1,116 @@
+"""A frame as text: CSV for spreadsheets, JSON for programs, and a table for people."""
+
+import json
+import math
+from collections.abc import Iterator, Sequence
+
+import polars as pl
+import polars.selectors as cs
+
+MAX_SHOWN_ROWS = 200
+_BATCH_ROWS = 50_000
+_DIGITS = 4
+_GAP = "  "
+# A spreadsheet would evaluate text that starts like this.
+_FORMULA = r"^(\s*[=+\-@]|[\t\r])"
+
+
+def as_csv(frame: pl.DataFrame) -> Iterator[str]:
+    """Every row and digit. Text that a spreadsheet would run as a formula gets an apostrophe in front."""
+    if not frame.width:
+        return
+    header = pl.DataFrame([frame.columns], orient="row")
+    for batch in (header, *frame.iter_slices(_BATCH_ROWS)):
+        nested = [
+            pl.Series(column.name, [v if v is None else json.dumps(v, default=str) for v in column.to_list()])
+            for column in _printable(batch)
+            if column.dtype.is_nested()
+        ]
+        flat = _printable(batch).with_columns(nested)
+        yield flat.with_columns(cs.string().str.replace(_FORMULA, "'$1")).write_csv(include_header=False)
+
+
+def as_json(frame: pl.DataFrame) -> Iterator[str]:
+    """An array with one object a line. NaN and infinities, which JSON lacks, are null."""
+    yield "["
+    for number, batch in enumerate(frame.iter_slices(_BATCH_ROWS)):
+        yield "," * (number > 0) + "\n" + _printable(batch).write_ndjson().rstrip("\n").replace("\n", ",\n")
+    yield "\n]\n"
+
+
+def as_table(frame: pl.DataFrame, width: int | None = None) -> Iterator[str]:
+    """Aligned columns. Those that do not fit in `width` go on below, beside the first column again."""
+    if not frame.width:
+        return
+    shown = _printable(frame.head(MAX_SHOWN_ROWS))
+    first, *others = (_cells(column, _error_column(column.name, shown)) for column in shown)
+    blocks = [[first]]
+    for column in others:
+        if width and len(blocks[-1]) > 1 and len(_GAP.join(c[1] for c in [*blocks[-1], column])) > width:
+            blocks.append([first])
+        blocks[-1].append(column)
+    yield "\n".join("".join(_GAP.join(row).rstrip() + "\n" for row in zip(*b, strict=True)) for b in blocks)
+    if frame.height > shown.height:
+        yield f"... the first {shown.height} of {frame.height:,} rows; --format csv prints them all\n"
+    elif frame.is_empty():
+        yield "(no rows)\n"
+
+
+def _printable(frame: pl.DataFrame) -> pl.DataFrame:
+    """SQL's decimals as numbers; categories, bytes and intervals as text."""
+    return frame.with_columns(_plain_column(column) for column in frame)
+
+
+def _plain_column(column: pl.Series) -> pl.Series:
+    match column.dtype:
+        case pl.Decimal(scale=scale):
+            return column.cast(pl.Float64 if scale else pl.Int128)
+        case pl.Categorical() | pl.Enum():
+            return column.cast(pl.String)
+        case pl.Binary():
+            return column.bin.encode("hex")
+        case pl.Duration():
+            return column.dt.to_string("iso")
+    return column
+
+
+def _error_column(name: str, frame: pl.DataFrame) -> pl.Series | None:
+    """The column `<quantity>_err_<unit>` that belongs to `<quantity>_<unit>`."""
+    errors = (
+        c for c in frame if "_err" in c.name and c.name.replace("_err", "") == name and c.dtype.is_float()
+    )
+    return next(errors, None)
+
+
+def _cells(column: pl.Series, errors: pl.Series | None) -> list[str]:
+    """The header, a rule and the values, all of one width."""
+    from rich.cells import cell_len
+
+    if column.dtype.is_float():
+        values = _numbers(column.to_list(), [] if errors is None else errors.to_list())
+    else:
+        values = ["" if value is None else _visible(str(value)) for value in column.to_list()]
+    header = _visible(column.name)
+    size = max(1, *map(cell_len, (header, *values)))
+    padded = ((cell, " " * (size - cell_len(cell))) for cell in (header, "-" * size, *values))
+    return [pad + cell if column.dtype.is_numeric() else cell + pad for cell, pad in padded]
+
+
+def _visible(text: str) -> str:
+    """Line breaks and terminal escapes are spelled out, not obeyed."""
+    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
+
+
+def _numbers(values: Sequence[float | None], errors: Sequence[float | None]) -> list[str]:
+    """One notation for a column: short values in full, others rounded, and never more coarsely than errors."""
+    sizes = [abs(value) for value in values if value and math.isfinite(value)] or [1.0]
+    if max(sizes) < 1e-3 or max(sizes) >= 1e15:
+        return ["" if value is None else f"{value:.{_DIGITS - 1}e}" for value in values]
+    decimals = next((n for n in range(7) if all(round(size, n) == size for size in sizes)), None)
+    if decimals is None:
+        needs = [_DIGITS - 1 - math.floor(math.log10(max(sorted(sizes)[len(sizes) // 2], max(sizes) / 10)))]
+        needs += [1 - math.floor(math.log10(error)) for error in errors if error and 1e-9 < error < math.inf]
+        decimals = max(2, *needs)
+    return [
+        "" if v is None else f"{v:.1e}" if 0 < abs(v) < 10**-decimals else f"{v:.{decimals}f}" for v in values
+    ]
