@@ -37,6 +37,11 @@ def inline(function: Function) -> Function:
     return cast(Function, register_jitable(forceinline=True, **_OPTIONS)(function))
 
 
+def routine(function: Function) -> Function:
+    """Let kernels call a larger step. It may not allocate, and so skips counting references to its arrays."""
+    return cast(Function, register_jitable(_nrt=False, **_OPTIONS)(function))
+
+
 def compiled_form_of(plain: Callable[..., Any]) -> Callable[[Function], Function]:
     """Make kernels use the decorated function wherever they call `plain`."""
 

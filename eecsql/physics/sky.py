@@ -9,7 +9,7 @@ import numpy as np
 
 from eecsql.jit import inline
 from eecsql.physics.constants import GM_SUN
-from eecsql.physics.elementary import Real, atan2, sincos
+from eecsql.physics.elementary import Real, atan2, sincos, wrap
 
 
 @inline
@@ -27,7 +27,7 @@ def on_sky(
 
 @inline
 def thiele_innes(inc: Real, aop: Real, node: Real) -> tuple[tuple[Real, Real, Real], tuple[Real, Real, Real]]:
-    """Unit vectors toward periastron and a quarter turn ahead of it: the constants (B, A, C) and (G, F, H)."""
+    """Unit vectors toward periastron and a quarter turn ahead: the constants (B, A, C) and (G, F, H)."""
     sin_inc, cos_inc = sincos(inc)
     sin_aop, cos_aop = sincos(aop)
     sin_node, cos_node = sincos(node)
@@ -60,6 +60,20 @@ def project(
 
 
 @inline
+def orientation(toward: tuple[Real, Real, Real], ahead: tuple[Real, Real, Real]) -> tuple[Real, Real, Real]:
+    """(inc, angle from the node to `toward`, node) of the plane in which `toward` turns to `ahead`."""
+    (east, north, away), (v_east, v_north, v_away) = toward, ahead
+    # The plane's normal; (north, east, away) is right-handed.
+    h_north, h_east = east * v_away - away * v_east, away * v_north - north * v_away
+    h_away = north * v_east - east * v_north
+    inc, node = atan2(np.sqrt(h_north * h_north + h_east * h_east), h_away), atan2(h_north, -h_east)
+    sin_inc, cos_inc = sincos(inc)
+    sin_node, cos_node = sincos(node)
+    across = (east * cos_node - north * sin_node) * cos_inc + away * sin_inc
+    return inc, atan2(across, north * cos_node + east * sin_node), node
+
+
+@inline
 def elements(
     position_au: tuple[Real, Real, Real], velocity_au_day: tuple[Real, Real, Real], mass_msun: Real
 ) -> tuple[Real, Real, Real, Real, Real, Real]:
@@ -70,24 +84,8 @@ def elements(
     sma = 1.0 / (2.0 / r - (v_east * v_east + v_north * v_north + v_away * v_away) / gm)
     e_cos = 1.0 - r / sma
     e_sin = (east * v_east + north * v_north + away * v_away) / np.sqrt(gm * sma)
-    e2 = e_cos * e_cos + e_sin * e_sin
-    # Angular momentum; (north, east, away) is right-handed.
-    h_north, h_east = east * v_away - away * v_east, away * v_north - north * v_away
-    h_away = north * v_east - east * v_north
-    h_sky = np.sqrt(h_north * h_north + h_east * h_east)
-    inc, node = atan2(h_sky, h_away), atan2(h_north, -h_east)
-    sin_inc, cos_inc = sincos(inc)
-    sin_node, cos_node = sincos(node)
-    along = north * cos_node + east * sin_node
-    across = (east * cos_node - north * sin_node) * cos_inc + away * sin_inc
-    eccentric = atan2(e_sin, e_cos)
+    e, eccentric = np.sqrt(e_cos * e_cos + e_sin * e_sin), atan2(e_sin, e_cos)
     sin_anomaly, cos_anomaly = sincos(eccentric)
-    x, y = in_plane_position(np.sqrt(e2), sin_anomaly, cos_anomaly)
-    return (
-        sma,
-        np.sqrt(e2),
-        inc,
-        atan2(across * x - along * y, along * x + across * y),
-        node,
-        eccentric - e_sin,
-    )
+    x, y = in_plane_position(e, sin_anomaly, cos_anomaly)
+    inc, latitude, node = orientation(position_au, velocity_au_day)
+    return sma, e, inc, wrap(latitude - atan2(y, x)), node, eccentric - e_sin
