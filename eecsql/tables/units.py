@@ -1,0 +1,74 @@
+"""Units as people spell them. astropy is imported only if there is something to convert."""
+
+import re
+import unicodedata
+import warnings
+from functools import cache
+
+_SPELLINGS = {
+    "uas": "uas μas muas microarcsec microarcsecond",
+    "mas": "mas milliarcsec milliarcsecond",
+    "arcsec": "arcsec arcsecond asec as \" '' ′′ ”",  # noqa: RUF001
+    "arcmin": "arcmin arcminute",
+    "deg": "deg degree °",
+    "rad": "rad radian",
+    "h": "h hr hour",
+    "d": "d day",
+    "yr": "yr year jyear decimalyear",
+    "km/s": "km/s kms kms-1 km/sec kmps",
+    "m/s": "m/s ms ms-1 m/sec mps",
+    "cm/s": "cm/s cms cms-1 cm/sec",
+    "pc": "pc parsec",
+    "kpc": "kpc",
+    "lyr": "lyr ly lightyear",
+    "au": "au",
+    "km": "km",
+    "nm": "nm",
+    "um": "um μm micron",
+    "K": "k kelvin",
+    "mag": "mag magnitude",
+    "solMass": "solmass msun msol m☉ m⊙ solarmass solarmasses",
+    "solLum": "sollum lsun lsol l☉ l⊙",
+    "solRad": "solrad rsun rsol r☉ r⊙",
+    "jupiterMass": "jupitermass mjup mj",
+    "earthMass": "earthmass mearth m⊕",
+    "earthRad": "earthrad rearth r⊕",
+    "%": "% percent",
+    "1e-6": "ppm",
+    "1e-9": "ppb",
+    "mjd": "mjd",
+    "jd": "jd bjd hjd bjdtdb",
+    "": "- -- --- none unitless dimensionless ratio linear",
+}
+_UNITS = {spelling: unit for unit, spellings in _SPELLINGS.items() for spelling in spellings.split()}
+_SCALE = re.compile(r"[x×]?10\^?\{?([-+]\d+)\}?|1e([-+]?\d+)")  # noqa: RUF001
+SHORTENED_JD = re.compile(r"[bh]?jd-(2\d{6}(?:\.\d+)?)")
+
+
+def known_unit(typed: str) -> str | None:
+    """The standard spelling of a common unit: empty for a pure number, None if `typed` is not one."""
+    key = unicodedata.normalize("NFKC", typed).casefold().replace("\u2212", "-")
+    key = re.sub(r"[\s_()\[\]]", "", key)
+    if scale := _SCALE.fullmatch(key):
+        return f"1e{scale[1] or scale[2]}"
+    if SHORTENED_JD.fullmatch(key):
+        return key
+    key = re.sub(r"[.^]", "", key)
+    return _UNITS.get(key, _UNITS.get(key.removesuffix("s")) if len(key) > 3 else None)
+
+
+@cache
+def factor(given: str, wanted: str | None) -> float | None:
+    """What turns a number in `given` into one in `wanted` (None: a pure number); None if nothing does."""
+    source, target = (
+        unit if (known := known_unit(unit)) is None else known for unit in (given, wanted or "")
+    )
+    if source in ("", target):
+        return 1.0
+    from astropy import units
+
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return float(f"{units.Unit(source).to(units.Unit(target)):.15g}")  # 1000, not 999.99...9
+    except (ValueError, TypeError, ArithmeticError):
+        return None
