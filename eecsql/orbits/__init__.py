@@ -1,1 +1,1 @@
-"""Orbit fits, predictions and stability."""
+"""Orbit posteriors from relative astrometry and radial velocities, and what they predict."""

@@ -1,0 +1,32 @@
+"""Where orbits put a companion on given dates."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import polars as pl
+from numpy.typing import ArrayLike
+
+from eecsql.jit import Floats
+from eecsql.physics.constants import DEGREE, KMS_PER_AU_DAY, TWO_PI
+from eecsql.physics.kepler import period_days, solve_kepler
+from eecsql.physics.sky import in_plane_position, in_plane_velocity, project, thiele_innes
+
+ELEMENTS = ("sma_au", "ecc", "inc_deg", "aop_deg", "node_deg", "tp_mjd", "total_mass_msun", "parallax_mas")
+
+
+def track(
+    orbits: pl.DataFrame | Mapping[str, ArrayLike], epochs_mjd: ArrayLike
+) -> tuple[Floats, Floats, Floats]:
+    """RA offset and Dec offset in mas and radial velocity in km/s, companion minus star, each as [epoch, orbit].
+
+    `orbits` has the columns in ELEMENTS. Epochs are one list for all, or [epoch, orbit].
+    """
+    sma, ecc, inc, aop, node, tp, mass, parallax = (np.asarray(orbits[name], float) for name in ELEMENTS)
+    epochs = np.asarray(epochs_mjd, float)
+    rate = TWO_PI / period_days(sma, mass)
+    anomaly = solve_kepler(rate * ((epochs if epochs.ndim == 2 else epochs.reshape(-1, 1)) - tp), ecc)
+    sine, cosine = np.sin(anomaly), np.cos(anomaly)
+    axes = thiele_innes(inc * DEGREE, aop * DEGREE, node * DEGREE)
+    east, north, _ = project(*in_plane_position(ecc, sine, cosine), axes)
+    away = project(*in_plane_velocity(ecc, sine, cosine), axes)[2]
+    return east * (sma * parallax), north * (sma * parallax), away * (sma * rate * KMS_PER_AU_DAY)

@@ -1,0 +1,166 @@
+"""Least-squares peaks of the posterior, found by SciPy."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import leastsq
+
+from eecsql.jit import Floats
+from eecsql.orbits import coordinates as at
+from eecsql.orbits.likelihood import CHI2, LOG_VARIANCE, MIRROR_CHI2, OUTPUT_ROWS
+from eecsql.orbits.mixture import Mixture
+from eecsql.orbits.model import Evaluation, Model, mirrored
+from eecsql.orbits.periods import fastest_rate, promising_orbits
+from eecsql.orbits.starts import Tether, launch, random_states
+from eecsql.physics.kepler import solve_kepler
+
+_STEP = 1e-7
+_ORIENTATIONS = 192
+_SHORT_ARC_RADIANS = 1.0
+
+
+@dataclass(frozen=True)
+class Mode:
+    """A peak, with the derivatives [residual, coordinate] of the whitened data and of the prior there."""
+
+    point: Floats
+    cost: float  # the sum of all squared residuals
+    data_slopes: Floats  # reduced to a square
+    prior_slopes: Floats
+
+
+def residuals(model: Model, points: Floats) -> tuple[Floats, Evaluation]:
+    """[measurement, (two plain, two whitened), point], with the best zero points taken out."""
+    found = np.empty((model.measurements.size, 4, points.shape[1]))
+    evaluation = model.evaluate(points, found)
+    for name, zero_point in zip(model.spectrographs, evaluation.output[OUTPUT_ROWS::3], strict=True):
+        rows = model.rows_of(name)
+        found[rows, 0] -= zero_point
+        found[rows, 2] -= zero_point * found[rows, 3]
+    found[~model.data.is_position, 1::2] = 0.0
+    return found, evaluation
+
+
+def climb(model: Model, start: Floats, evaluations: int = 200) -> Mode:
+    """The peak above a point. The broad priors on the elements count only through their limits."""
+    problem = _LeastSquares(model, start)
+    point = leastsq(
+        problem.values, start, Dfun=problem.slopes, full_output=True, maxfev=evaluations, ftol=1e-6
+    )[0]
+    values, slopes = problem.values(point), problem.slopes(point)
+    prior_rows = 2 + model.size
+    data_slopes = np.linalg.qr(np.vstack([slopes[prior_rows:], np.zeros((model.size, model.size))]), mode="r")
+    return Mode(point, float(values @ values), data_slopes, slopes[:prior_rows])
+
+
+class _LeastSquares:
+    """Residuals and their derivatives, which one batch of neighbouring points gives together."""
+
+    def __init__(self, model: Model, start: Floats) -> None:
+        self._model, self._steps = model, _STEP * np.eye(model.size, model.size + 1, k=1)
+        # A faint pull toward the start settles directions that the data leave free.
+        self._origin = np.concatenate([start[: model.free.size], np.zeros(len(model.terms))])[:, None]
+        pulls = [1e-2] * model.free.size + [0.3 if term.limits else 1.0 for term in model.terms]
+        self._pull = np.array(pulls)[:, None]
+        self._point, self._table = np.empty(0), np.empty((0, 0))
+
+    def values(self, point: Floats) -> Floats:
+        return self._at(point)[:, 0].copy()
+
+    def slopes(self, point: Floats) -> Floats:
+        table = self._at(point)
+        return (table[:, 1:] - table[:, :1]) / _STEP
+
+    def _at(self, point: Floats) -> Floats:
+        if not np.array_equal(point, self._point):
+            points = point[:, None] + self._steps
+            found, (orbits, output, log_prior, _, allowed) = residuals(self._model, points)
+            table = np.concatenate(
+                [
+                    orbits[at.MASS_PULL :],
+                    (points - self._origin) * self._pull,
+                    np.sqrt(np.abs(output[LOG_VARIANCE, None])),
+                    found[:, 2],
+                    found[:, 3],
+                ]
+            )
+            inside = np.isfinite(log_prior) & allowed[0]
+            self._point = point.copy()
+            self._table = np.where(inside & inside[0], table, table[:, :1] if inside[0] else 1e15)
+        return self._table
+
+
+def find_modes(model: Model, tether: Tether, count: int, rng: np.random.Generator) -> list[Mode]:
+    """The different peaks, best first. A short arc has none that tempering could miss, so it is not searched."""
+    turned = fastest_rate(model) * np.ptp(model.measurements["time"])
+    if turned < _SHORT_ARC_RADIANS and not model.spectrographs:
+        return []
+    starts = [_orient(model, tether, orbit, rng) for orbit in promising_orbits(model, count, rng).T]
+    peaks = [climb(model, start, 60) for group in starts for start in group.T]
+    modes: list[Mode] = []
+    for peak in sorted(peaks, key=lambda mode: mode.cost):
+        if not any(_same(peak, mode) for mode in modes):
+            modes.append(peak)
+    return modes
+
+
+def _same(peak: Mode, better: Mode) -> bool:
+    pair = np.hstack([peak.point[:, None], mirrored(peak.point[:, None])]) - better.point[:, None]
+    return bool(np.linalg.norm(_curvature_root(better, 1.0) @ pair, axis=0).min() < 1.0)
+
+
+def _orient(model: Model, tether: Tether, orbit: Floats, rng: np.random.Generator) -> Floats:
+    """The best of many orientations of this rate, eccentricity and phase, for each sense of motion in play."""
+    rate, ecc, phase = orbit
+    states = random_states(model, _ORIENTATIONS, rng)
+    radius = np.cbrt(np.exp(states[at.GRAVITY]) / rate**2) * (1.0 - ecc * np.cos(solve_kepler(phase, ecc)))
+    on_sky = np.minimum(1.0, 0.999 * radius)
+    states[[at.EAST, at.NORTH]] = tether.centre / np.hypot(*tether.centre) * on_sky
+    states[at.DEPTH] = np.arcsinh(np.sqrt(radius**2 - on_sky**2))
+    launch(states, np.full(_ORIENTATIONS, ecc), np.full(_ORIENTATIONS, phase))
+    points = model.points(states, _first_terms(model, states))
+    found = model.evaluate(points)
+    height = np.where(found.allowed & np.isfinite(found.log_prior), found.log_likelihood, -np.inf)
+    points, height = mirrored(points, height[1] > height[0]), height.max(axis=0)
+    clockwise = states[at.EAST] * states[at.V_NORTH] > states[at.NORTH] * states[at.V_EAST]
+    best = np.array([np.argmax(np.where(sense, height, -np.inf)) for sense in (clockwise, ~clockwise)])
+    chi2 = found.output[: MIRROR_CHI2 + 1, best].min(axis=0)
+    worthwhile = np.isfinite(height[best]) & ~(chi2 > 3.0 * chi2[::-1] + 10.0)
+    return points[:, np.unique(best[worthwhile])]
+
+
+def _first_terms(model: Model, states: Floats) -> Floats:
+    """Generous jitters, no calibration, and the mass ratio that best fits the stellar velocities."""
+    values = np.zeros((1 + len(model.terms), states.shape[1]))
+    for row, term in enumerate(model.terms, start=1):
+        if term.name == "rv_jitter_kms":
+            values[row] = 0.2 * model.data.value[0, model.rows_of(term.instrument)].std()
+        elif term.name == "jitter_mas":
+            values[row] = 0.01 * model.units.length_mas
+    if (
+        model.spectrographs
+    ):  # chi-square is a parabola in the mass ratio, whose sign the mirror image reverses
+        orbits = model.orbits(model.points(states, values[1:]))
+        without = model.misfit(orbits, values)[CHI2 : MIRROR_CHI2 + 1]
+        values[1] = 0.01
+        direct, mirror = model.misfit(orbits, values)[CHI2 : MIRROR_CHI2 + 1] - without
+        values[1] *= 0.5 * np.abs((mirror - direct) / (mirror + direct))
+    for row, term in enumerate(model.terms, start=1):
+        values[row] = term.coordinate(values[row]) if term.limits else 0.0
+    return values[1:]
+
+
+def _curvature_root(mode: Mode, heat: float) -> Floats:
+    """R such that R^T R is the curvature with the likelihood to the power `heat`. No width exceeds 1/2."""
+    return np.vstack([np.sqrt(heat) * mode.data_slopes, mode.prior_slopes, 2.0 * np.eye(mode.point.size)])
+
+
+def laplace_mixture(modes: list[Mode], heat: float, weight: float) -> Mixture:
+    """Normal approximations, at positive depth and of this total weight, to the modes that count at this heat."""
+    alive = [mode for mode in modes if heat * (mode.cost - modes[0].cost) < 25.0]
+    centre = np.array([mode.point for mode in alive])
+    roots = np.array([_curvature_root(mode, heat) for mode in alive])
+    behind = centre[:, at.DEPTH] < 0.0
+    roots[behind, :, : at.V_AWAY + 1] *= -1.0
+    centre = np.ascontiguousarray(mirrored(centre.T, behind).T)
+    return Mixture.straight(np.full(len(alive), weight / len(alive)), centre, roots)
