@@ -16,9 +16,7 @@ def main() -> None:
     chosen = parser.parse_args().areas or areas
     if unknown := set(chosen) - set(areas):
         parser.error(f"no area {', '.join(sorted(unknown))}; choose from {', '.join(areas)}")
-    print(
-        f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}"
-    )
+    print(f"{platform.platform(terse=True)}, {os.cpu_count()} cores, Python {platform.python_version()}")
     for area in chosen:
         print(f"\n## {area}\n\n| What | Measured | Target | Note |\n|---|---|---|---|", flush=True)
         for row in import_module(f"benchmarks.{area}").measure():

@@ -15,6 +15,12 @@ from eecsql.errors import InputError
 
 # Each is a function of that name in cli/<name>.py; --help lists them in this order.
 COMMANDS = (
+    "classify",
+    "sample",
+    "population",
+    "recovery",
+    "coverage",
+    "stability",
     "plot",
     "sql",
 )

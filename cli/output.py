@@ -21,6 +21,7 @@ def show(frame: "pl.DataFrame", format: FormatName, columns: Sequence[str] | Non
     else:
         pieces = render.as_csv(frame) if format == "csv" else render.as_json(frame)
     encoding = sys.stdout.encoding if format == "table" else "utf-8"
+    sys.stdout.flush()
     for piece in pieces:
         sys.stdout.buffer.write(piece.encode(encoding, "backslashreplace"))
     sys.stdout.flush()

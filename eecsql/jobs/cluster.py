@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterator
-from concurrent.futures import Executor
+from concurrent.futures import BrokenExecutor, CancelledError, Executor
 from contextlib import contextmanager
 
 from eecsql.errors import InputError
@@ -14,7 +14,7 @@ _CONNECT_SECONDS = 10
 def dask_executor(address: str) -> Iterator[Executor]:
     """Connect to the scheduler at `address`, such as tcp://10.0.0.5:8786."""
     try:
-        from distributed import Client
+        from distributed import Client, KilledWorker
     except ImportError:
         raise InputError("--scheduler needs Dask: pip install 'eecsql[cluster]'") from None
     if not address.strip():
@@ -26,4 +26,9 @@ def dask_executor(address: str) -> Iterator[Executor]:
     with client:
         if not client.nthreads():
             logging.getLogger("eecsql").warning("The scheduler has no workers yet; waiting for them.")
-        yield client.get_executor(pure=False)
+        try:
+            yield client.get_executor(pure=False)
+        except KilledWorker as error:
+            raise BrokenExecutor from error
+        except CancelledError as error:
+            raise ConnectionError(f"Lost the Dask scheduler at {address}.") from error

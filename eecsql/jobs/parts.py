@@ -1,9 +1,11 @@
 """The pieces of a run's tables on disk, and the journal of finished shards that lets it resume."""
 
 import json
+import os
+import re
 import shutil
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TypedDict
 
@@ -14,6 +16,8 @@ from eecsql.tables.manifest import TABLE_NAME
 from eecsql.tables.staging import sync
 
 _ROW_GROUP = 65_536
+_PIECES_IN_A_GROUP = 256
+_FEW_FILES = 64
 
 
 class Entry(TypedDict):
@@ -41,7 +45,8 @@ class Parts:
         for name, frame in tables.items():
             if not TABLE_NAME.fullmatch(name):
                 raise ValueError(f"{name!r} cannot be the name of a table")
-            frame.write_parquet(self._file(key, name), metadata=self._metadata, row_group_size=_ROW_GROUP)
+            with _disk_errors(self._folder):
+                frame.write_parquet(self._file(key, name), metadata=self._metadata, row_group_size=_ROW_GROUP)
             self._written.add(self._file(key, name))
         return {name: frame.height for name, frame in tables.items()}
 
@@ -61,18 +66,33 @@ class Parts:
             self.files.setdefault(name, []).append(self._file(key, name))
             self.rows[name] = self.rows.get(name, 0) + count
 
-    def scan(self, name: str) -> pl.LazyFrame:
-        """A table so far. Its pieces may lack columns, or have them empty and untyped."""
-        pieces = [pl.scan_parquet(path, glob=False, hive_partitioning=False) for path in self.files[name]]
-        return pl.concat(pieces, how="diagonal_relaxed")
+    def read(self, name: str) -> pl.DataFrame:
+        """A table so far."""
+        return _stack(map(_read, self.files[name]))
+
+    def few_files(self, name: str) -> list[Path]:
+        """A table so far, in few enough files that DuckDB, which opens all at once, stays small."""
+        if len(self.files[name]) > _FEW_FILES:
+            merged = self._file(f"merged{len(self._written)}", name)
+            self.merge(name, merged)
+            self._written.add(merged)
+            self.files[name] = [merged]
+        return self.files[name]
 
     def merge(self, name: str, path: Path) -> None:
-        """Write a whole table to one file, without holding it in memory."""
-        first, *others = self.files[name]
+        """Write a whole table to one file, holding only a row group or one piece in memory."""
+        first, *others = pieces = self.files[name]
         if not others and first in self._written:
             first.rename(path)
-        else:
-            self.scan(name).sink_parquet(path, metadata=self._metadata, row_group_size=_ROW_GROUP)
+            return
+        from pyarrow.parquet import ParquetWriter
+
+        empty = _stack(schema.to_frame() for schema in {str(s): s for s in map(_schema, pieces)}.values())
+        schema = empty.to_arrow().schema.with_metadata(self._metadata)
+        repetitive = [column.name for column in empty if not column.dtype.is_float()]
+        with ParquetWriter(path, schema, compression="zstd", use_dictionary=repetitive) as writer:
+            for group in _row_groups(pieces):
+                writer.write_table(_stack([empty, *group]).to_arrow(), row_group_size=2 * _ROW_GROUP)
 
     def discard(self) -> None:
         """Delete every piece."""
@@ -87,7 +107,43 @@ class Parts:
             with suppress(ValueError, OSError, pl.exceptions.PolarsError):
                 entry: Entry = json.loads(line)
                 for name in entry["rows"]:
-                    with self._file(entry["key"], name).open("rb") as file:
-                        pl.read_parquet_schema(file)
+                    _schema(self._file(entry["key"], name))
                 entries[entry["key"]] = entry
         return entries
+
+
+def _read(path: Path) -> pl.DataFrame:
+    return pl.read_parquet(path, glob=False, hive_partitioning=False)
+
+
+def _schema(path: Path) -> pl.Schema:
+    with path.open("rb") as file:
+        return pl.Schema(pl.read_parquet_schema(file))
+
+
+def _stack(frames: Iterable[pl.DataFrame]) -> pl.DataFrame:
+    """Pieces may lack columns, or have them empty and untyped."""
+    return pl.concat(frames, how="diagonal_relaxed")
+
+
+def _row_groups(pieces: Iterable[Path]) -> Iterator[list[pl.DataFrame]]:
+    group, rows = [], 0
+    for frame in map(_read, pieces):
+        group.append(frame)
+        rows += frame.height
+        if rows >= _ROW_GROUP or len(group) == _PIECES_IN_A_GROUP:
+            yield group
+            group, rows = [], 0
+    if group:
+        yield group
+
+
+@contextmanager
+def _disk_errors(path: Path) -> Iterator[None]:
+    """Polars reports a full disk as an error of its own."""
+    try:
+        yield
+    except pl.exceptions.ComputeError as error:
+        if code := re.search(r"os error (\d+)", str(error)):
+            raise OSError(int(code[1]), os.strerror(int(code[1])), str(path)) from None
+        raise

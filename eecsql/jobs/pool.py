@@ -1,6 +1,7 @@
 """Spreading shards over this machine's cores, or over any executor."""
 
 import logging
+import multiprocessing
 import os
 import signal
 import threading
@@ -8,6 +9,8 @@ import time
 from collections.abc import Generator, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, wait
 from itertools import chain, islice
+
+import loky
 
 from eecsql.jobs.shard import Outcome, Task, perform
 from eecsql.tables.checks import check_count
@@ -36,26 +39,22 @@ def spread(tasks: Iterator[Task], workers: Workers) -> Generator[Outcome]:
         size = getattr(workers, "_max_workers", None)
         yield from _stream(workers, tasks, 2 * size if size else _IN_FLIGHT_ELSEWHERE, {})
         return
-    count = MAX_WORKERS if workers is None else check_count("workers", workers, 1, MAX_WORKERS)
-    first = list(islice(tasks, min(count, 2)))
-    if len(first) > 1:
-        from loky import cpu_count
+    count = _cores() if workers is None else check_count("workers", workers, 1, MAX_WORKERS)
+    first = list(islice(tasks, count))
+    tasks = chain(first, tasks)
+    yield from _on_local_pool(tasks, len(first)) if len(first) > 1 else map(perform, tasks)
 
-        first += islice(tasks, max(0, (count if workers else cpu_count()) - 2))
-        first_count = min(len(first), count if workers else cpu_count())
-        if first_count > 1:
-            yield from _on_local_pool(chain(first, tasks), first_count)
-            return
-    yield from map(perform, chain(first, tasks))
+
+def _cores() -> int:
+    """The cores that this process may use. A worker of somebody else's pool may not start processes."""
+    return 1 if multiprocessing.current_process().daemon else int(loky.cpu_count())
 
 
 def _on_local_pool(tasks: Iterator[Task], count: int) -> Iterator[Outcome]:
     """Work in `count` processes, and start new ones if one is killed."""
-    from loky import get_reusable_executor
-
     unfinished: dict[int, Task] = {}
     for restarts in range(_RESTARTS + 1):
-        pool = get_reusable_executor(
+        pool = loky.get_reusable_executor(
             count, timeout=60, initializer=_serve, initargs=(os.getpid(),), env=_ONE_THREAD
         )
         try:

@@ -124,7 +124,7 @@ class Run:
                 if keys[-1] in self._parts.finished:
                     advance()
                 else:
-                    yield Task(work, number, shard, leading=next(submitted) == 0)
+                    yield Task(work, number, shard, leading=next(submitted) == 0, version=eecsql.__version__)
 
         with progress(label, total) as advance, closing(spread(tasks(advance), workers)) as outcomes:
             for outcome in outcomes:
@@ -140,16 +140,20 @@ class Run:
         key = f"add{next(self._additions)}"
         self._parts.append(key, self._parts.write(key, {name: frame}))
 
+    def drop(self, name: str) -> None:
+        """Leave a working table out of the results."""
+        del self._parts.files[name]
+
     def __contains__(self, name: str) -> bool:
         return name in self._parts.files
 
     def table(self, name: str) -> pl.DataFrame:
         """A table as it stands."""
-        return self._parts.scan(name).collect()
+        return self._parts.read(name)
 
     def query(self, text: str, /, params: Parameters = None, **frames: Any) -> pl.DataFrame:
         """SQL over the tables so far, the catalogs, the macros and `frames`."""
-        stored = {name: files for name, files in self._parts.files.items() if re.search(rf"\b{name}\b", text)}
+        stored = {n: self._parts.few_files(n) for n in self._parts.files if re.search(rf"\b{n}\b", text)}
         return query(text, params, **{**stored, **frames})
 
     def finish(self) -> Results:

@@ -20,7 +20,7 @@ class Task(NamedTuple):
     number: int
     shard: Any
     leading: bool
-    version: str = eecsql.__version__
+    version: str
 
 
 class Outcome(NamedTuple):

@@ -15,7 +15,7 @@ from eecsql.tables.results import ResultsSource, open_results
 
 
 def plot(results: ResultsSource, *others: ResultsSource) -> dict[str, Figure]:
-    """The figures of `results` by name. Other results of the same command are overlaid where that is useful."""
+    """The figures of `results` by name. Other results of the same command are overlaid."""
     opened = [open_results(source) for source in (results, *others)]
     command, *different = dict.fromkeys(one.command for one in opened)
     if different:

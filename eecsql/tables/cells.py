@@ -12,8 +12,8 @@ DecimalMark = Literal[".", ",", "unknown"]
 _BLANK = r"(?i)^(|nan|na|n/a|#n/a|<na>|null|none|-+|\.\.\.|\\nodata)$"
 _NUMBER = r"[-+]?(?:\d[\d.,' ]*\d|\d[.,]?|[.,]\d+)(?:[eEdD][-+]?\d+)?"
 _PARTS = (
-    rf"^\(?(?<value>{_NUMBER})(?: ?± ?(?<error>{_NUMBER}))?\)?(?<power>e[-+]?\d+)?"
-    r" ?(?<unit>[^\d\s.,+\-(^±][^±]{0,20})?$"
+    rf"^(?<value>{_NUMBER})(?: ?± ?(?<error>{_NUMBER}))?(?:\)(?<power>e[-+]?\d+))?"
+    r" ?(?<unit>[^\d\s.,+\-()^±][^±]{0,20})?$"
 )
 _TIDYING = (
     (r"[\u2010-\u2015\u2212]", "-"),
@@ -23,6 +23,7 @@ _TIDYING = (
     (r"\+ ?/? ?-|\\pm", "±"),
     (r"^- ", "-"),
     (r" ?(?:[x\u00d7*\u00b7]|\\times) ?10\^\{?([-+]?\d+)\}?", "e$1"),
+    (r"^\((.*±.*\)e)", "$1"),  # (1.7 ± 0.2)e-10
 )
 
 
@@ -52,16 +53,18 @@ def parse_numbers(cells: pl.Series, mark: DecimalMark, unit: str | None, scale: 
 
     A bare number is multiplied by `scale`; one that is followed by its own unit is converted to `unit`.
     """
-    frame = pl.DataFrame({"value": cells.cast(pl.Float64, strict=False) * scale}).with_columns(
+    typed, plain = cells.dtype == pl.String, cells
+    if typed and mark == "unknown":
+        mark = decimal_mark([cells], semicolons=False)
+    if typed and mark != ".":
+        doubtful = cells.str.contains(r"\." if mark == "," else "[.,]").fill_null(False)
+        plain = cells.set(doubtful, None).str.replace(",", ".", literal=True)
+    frame = pl.DataFrame({"value": plain.cast(pl.Float64, strict=False) * scale}).with_columns(
         error=pl.lit(None, pl.Float64), problem=pl.lit(None, pl.String)
     )
-    if cells.dtype == pl.String:
-        doubtful = (
-            frame["value"].is_null() if mark == "." else frame["value"].is_null() | cells.str.contains(r"\.")
-        )
-        if len(rows := (doubtful & cells.is_not_null()).arg_true()):
-            again = _parse_loosely(cells.gather(rows), mark, unit, scale)
-            frame = pl.DataFrame(column.scatter(rows, again[column.name]) for column in frame)
+    if typed and len(rows := (frame["value"].is_null() & cells.is_not_null()).arg_true()):
+        again = _parse_loosely(cells.gather(rows), mark, unit, scale)
+        frame = pl.DataFrame(column.scatter(rows, again[column.name]) for column in frame)
     value = pl.col("value")
     return frame.with_columns(
         value=pl.when(value.is_finite()).then(value),
@@ -73,11 +76,9 @@ def parse_numbers(cells: pl.Series, mark: DecimalMark, unit: str | None, scale: 
 
 def parse_text(cells: pl.Series) -> pl.Series:
     """Labels without padding. The number 1.0, which a spreadsheet or pandas made of 1, is "1"."""
-    if cells.dtype.is_float():
-        cells = cells.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
-    return (
-        cells.cast(pl.String).str.replace_all("\u00a0", " ", literal=True).str.strip_chars().replace("", None)
-    )
+    text = (cells.fill_nan(None) if cells.dtype.is_float() else cells).cast(pl.String)
+    text = text.str.replace_all("\u00a0", " ", literal=True).str.strip_chars()
+    return text.str.replace(r"^(\d+)\.0$", "$1").replace("", None)
 
 
 def _parse_loosely(cells: pl.Series, mark: DecimalMark, unit: str | None, scale: float) -> pl.DataFrame:
@@ -88,6 +89,9 @@ def _parse_loosely(cells: pl.Series, mark: DecimalMark, unit: str | None, scale:
     )
     for pattern, replacement in _TIDYING:
         text = text.str.replace_all(pattern, replacement)
+    thousands, decimal = (r"\.", ",") if mark == "," else (",", r"\.")
+    if mark != "unknown" and cells.str.contains(rf"\d{thousands}\d{{3}}{decimal}\d").any():
+        text = text.str.replace_all(rf"\b([1-9]\d{{0,2}}){thousands}(\d{{3}})( |$)", "$1$2$3")
     frame = pl.DataFrame({"cell": cells}).with_columns(text=text.str.strip_chars())
     frame = frame.with_columns(pl.col("text").str.extract_groups(_PARTS).struct.unnest())
     factors = {
@@ -122,8 +126,8 @@ def _number(token: pl.Expr) -> pl.Expr:
     """A number with either decimal mark, and perhaps with its thousands set off."""
 
     def grouped(separator: str, decimal: str) -> pl.Expr:
-        groups = rf"^[-+]?[1-9]\d{{0,2}}(({separator}\d{{3}})+{decimal}\d*|({separator}\d{{3}}){{2,}}|[ ']\d{{3}})$"
-        return token.str.contains(groups)
+        group = rf"({separator}\d{{3}})"
+        return token.str.contains(rf"^[-+]?[1-9]\d{{0,2}}({group}+{decimal}\d*|{group}{{2,}}|[ ']\d{{3}})$")
 
     digits = (
         pl.when(grouped("[,' ]", r"\."))

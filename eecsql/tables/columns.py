@@ -4,11 +4,14 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from eecsql.tables.units import known_unit
 
 _UNIT_IN_HEADER = re.compile(r"(.+?)\s*(?:\((.*)\)|\[(.*)\]|(?:/|,| in )\s*(.+))", re.DOTALL)
+_LONGEST_HEADER = 200
+_ERROR_SPELLINGS = ("{}_err", "{}_sigma", "e_{}", "err_{}", "sigma_{}", "\u03c3_{}")
 _ERROR_WORD = re.compile(r"(?<=_)(error|unc|uncertainty)(?=_|$)")
 
 
@@ -33,11 +36,11 @@ Patterns = Callable[[str], Column | None]
 
 
 class Match(NamedTuple):
-    """The column that a header names, the unit that it states, and whether it is the column's own name."""
+    """The column that a header names, and the unit that it states."""
 
     column: Column
     unit: str | None
-    exact: bool
+    distance: int  # 0 for the column's own name, then its aliases in order, then anything else
 
 
 def normalise(header: str) -> str:
@@ -52,50 +55,60 @@ class Vocabulary:
     def __init__(self, columns: Iterable[Column], patterns: Patterns | None = None) -> None:
         self.columns = list(columns)
         self._patterns = patterns
-        self._names = {_squash(name): c for c in reversed(self.columns) for name in c.aliases}
-        self._names |= {_squash(column.name): column for column in self.columns}
+        by_name = {column.name: column for column in self.columns}
+        self._names = {
+            _squash(spelling.format(name)): by_name[column.error]
+            for column in self.columns
+            if column.error in by_name
+            for name in (column.name, _split_suffix(column.name)[0], *column.aliases)
+            for spelling in _ERROR_SPELLINGS
+        }
+        self._names |= {_squash(name): c for c in reversed(self.columns) for name in c.aliases}
+        self._names |= {_squash(name): column for name, column in by_name.items()}
         stems = ((_split_suffix(normalise(column.name)), column) for column in reversed(self.columns))
         self._stems = {_squash(stem): column for (stem, unit), column in stems if unit}
 
     def match(self, header: str, unit: str | None = None) -> Match | None:
         """Understand sep_mas, "Sep (mas)", sep_arcsec, or a bare sep if the file declares its `unit`."""
         header = header.strip()
-        if len(header) > 200:
+        if len(header) > _LONGEST_HEADER:
             return None
         parts = _UNIT_IN_HEADER.fullmatch(header)
-        base, remark = (parts[1], parts[parts.lastindex or 0]) if parts else (header, "")
-        named = self._named(base, remark or unit) if parts else None
-        # "contrast (ppm)" states a unit, but "contrast (K)" names a band.
-        if named and (stated := known_unit(remark)) is not None and (named.column.unit or stated != "K"):
-            return named
-        if whole := self._named(header, unit, patterns=False):
+        if whole := self._named(header, unit):
             return whole
-        stem, suffix = _split_suffix(normalise(header))
-        other = self._named(stem, unit or suffix, patterns=False) if suffix else None
-        if other and (other.column.unit or other.column.kind == "epoch" or suffix in ("ppm", "ppb")):
-            return other
-        bracketed = header.endswith((")", "]"))
-        return self._named(header, unit) or (named if bracketed else None)
+        stem, suffix = (parts[1], parts[parts.lastindex or 0]) if parts else _split_suffix(normalise(header))
+        with_unit = self._named(stem, suffix if parts else unit or suffix) if suffix else None
+        # "contrast (ppm)" states a unit, but "contrast (K)" and "contrast (V)" name bands.
+        if with_unit and known_unit(suffix or "") not in (None, "K", "h"):
+            return with_unit
+        banded = self._open_ended(stem, suffix) if suffix and not with_unit else None
+        return banded or self._open_ended(header, unit) or with_unit
 
-    def _named(self, header: str, unit: str | None, patterns: bool = True) -> Match | None:
+    def _open_ended(self, header: str, unit: str | None) -> Match | None:
+        column = self._patterns(normalise(header)) if self._patterns else None
+        return Match(column, unit, 0) if column else None
+
+    def _named(self, header: str, unit: str | None) -> Match | None:
         key = _squash(header)
         column = self._names.get(key) or (self._stems.get(key) if unit else None)
-        if column is None and patterns and self._patterns and key:
-            column = self._patterns(normalise(header))
         if column is None:
             return None
         if not unit and (column.unit or column.kind == "epoch"):
             suffix = _split_suffix(normalise(header))[1]
-            unit = None if suffix in ("k", "d", "h") else suffix  # as likely a symbol, as in rv_k
-        return Match(column, unit, key == _squash(column.name))
+            unit = suffix if len(suffix or "") > 1 else None  # one letter is as likely a symbol, as in rv_k
+        names = [*map(_squash, (column.name, *column.aliases)), key]
+        return Match(column, unit, names.index(key))
 
 
+@lru_cache(maxsize=4096)
 def _squash(header: str) -> str:
     return normalise(header).replace("_", "")
 
 
 def _split_suffix(name: str) -> tuple[str, str | None]:
-    """sep_err_mas as (sep_err, mas). A name that is all unit, such as mjd, is both."""
+    """sep_err_mas as (sep_err, mas), and so sep_mas_err. A name such as mjd is all unit."""
+    if name.endswith("_err") and (value := _split_suffix(name.removesuffix("_err")))[1]:
+        return f"{value[0]}_err", value[1]
     words = name.split("_")
     for size in (2, 1):
         suffix = "".join(words[-size:])

@@ -116,10 +116,23 @@ def _fetch(
             else:
                 connection.register(name, frame.to_arrow() if isinstance(frame, pl.DataFrame) else frame)
         relation = connection.sql(text, params=params)
-        return pl.DataFrame() if relation is None else relation.pl()
+        return pl.DataFrame() if relation is None else _frame(relation)
     finally:
         for name in frames:
             connection.execute(f'drop view if exists temp."{name}"')
+
+
+def _frame(relation: duckdb.DuckDBPyRelation) -> pl.DataFrame:
+    """Intervals, which Polars cannot take from DuckDB, come as text."""
+    if "INTERVAL" in (types := list(map(str, relation.types))):
+        relation = relation.select(
+            *(
+                duckdb.SQLExpression(f"#{number}{'::varchar' * (kind == 'INTERVAL')}").alias(name)
+                for number, (name, kind) in enumerate(zip(relation.columns, types, strict=True), 1)
+            )
+        )
+    frame: pl.DataFrame = relation.pl()
+    return frame
 
 
 @cache
@@ -140,7 +153,8 @@ def _path(path: Path) -> str:
 
 
 def _scan(paths: Sequence[Path]) -> str:
-    return f"from read_parquet([{', '.join(map(_path, paths))}], union_by_name = true, hive_partitioning = false)"
+    files = ", ".join(map(_path, paths))
+    return f"from read_parquet([{files}], union_by_name = true, hive_partitioning = false)"
 
 
 def _stack(name: str, opened: Sequence[Results]) -> str:

@@ -9,6 +9,7 @@ from eecsql.errors import InputError
 from eecsql.tables.cells import DecimalMark, parse_numbers, quoted
 from eecsql.tables.units import SHORTENED_JD, known_unit
 
+SPREADSHEET_DAYS = (32_874, 51_000)  # how a spreadsheet counts the dates from 1990 to 2039
 _JD_OF_MJD_ZERO = 2_400_000.5
 _MJD_OF_1970 = 40_587
 _MJD_OF_J2000 = 51_544.5
@@ -68,6 +69,12 @@ def refuse_mixture(epochs: pl.DataFrame) -> pl.DataFrame:
         pl.when(~odd).then(pl.col("value", "reading")),
         problem=pl.when(odd).then(message).otherwise("problem"),
     )
+
+
+def years_spanned(mjd: pl.Series) -> str:
+    """The first and last year, by which a user can tell whether epochs were read as meant."""
+    years = (2000 + (mjd.sort() - _MJD_OF_J2000) / _JULIAN_YEAR_DAYS).gather([0, -1])
+    return " to ".join(dict.fromkeys(f"{year:.1f}" for year in years))
 
 
 def parse_epochs(values: Iterable[str | float | date], what: str = "date") -> list[float]:

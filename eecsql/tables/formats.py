@@ -1,5 +1,6 @@
 """Every kind of source as a `Grid`. A file's kind is told by its content, not by its name."""
 
+import csv
 import io
 import os
 import re
@@ -15,7 +16,7 @@ import polars as pl
 
 from eecsql.errors import InputError
 from eecsql.tables.columns import Vocabulary
-from eecsql.tables.grid import MAX_BYTES, MAX_COLUMNS, Grid, check_bytes, check_size
+from eecsql.tables.grid import MAX_BYTES, Grid, check_bytes, check_size
 from eecsql.tables.loose import find_header, numbered_lines, read_lines
 from eecsql.tables.names import listing
 
@@ -54,15 +55,14 @@ def load(source: Source, vocabulary: Vocabulary, allow_headerless: bool) -> Grid
 
 
 def _read_bytes(source: str | os.PathLike[str]) -> bytes:
-    path = Path(source).expanduser()
+    if "\0" in str(source) or "://" in str(source):
+        raise InputError("this is not the path of a file. Nothing is fetched from the network.")
     try:
-        with sys.stdin.buffer if str(source) == "-" else path.open("rb") as file:
+        with sys.stdin.buffer if str(source) == "-" else Path(source).expanduser().open("rb") as file:
             check_bytes(os.fstat(file.fileno()).st_size)
             data = file.read(MAX_BYTES + 1)
-    except (OSError, ValueError) as error:
-        if isinstance(error, InputError):
-            raise
-        raise InputError(f"{str(getattr(error, 'strerror', error)).lower()}.") from None
+    except OSError as error:
+        raise InputError(f"{str(error.strerror).lower()}.") from None
     check_bytes(len(data))
     return data
 
@@ -133,7 +133,7 @@ def _from_workbook(data: bytes, vocabulary: Vocabulary, allow_headerless: bool) 
             for data_only in (True, False)
         )
         sheets = {
-            sheet.title: numbered_lines("\n".join(_sheet_lines(sheet, formulas[sheet.title])))
+            sheet.title: numbered_lines(_sheet_text(sheet, formulas[sheet.title]))
             for sheet in sorted(values.worksheets, key=lambda sheet: sheet.sheet_state != "visible")
         }
     known = {title: h.known for title, lines in sheets.items() if (h := find_header(lines, vocabulary))}
@@ -144,17 +144,24 @@ def _from_workbook(data: bytes, vocabulary: Vocabulary, allow_headerless: bool) 
     return grid
 
 
-def _sheet_lines(values: Any, formulas: Any) -> Iterator[str]:
-    """A formula that was never calculated stands as its text, so that it is reported and not taken as blank."""
+def _sheet_text(values: Any, formulas: Any) -> str:
+    """A formula that was never calculated stands as its text: it is reported, not taken as blank."""
     for sheet in (values, formulas):
         sheet.reset_dimensions()  # some programs state a wrong size
-    for row, typed in zip(values.iter_rows(), formulas.iter_rows(values_only=True), strict=True):
-        shown = [
+    rows, width = [], 2
+    for cells, typed in zip(values.iter_rows(), formulas.iter_rows(values_only=True), strict=True):
+        row = [
             formula if cell.value is None and cell.data_type == "n" else cell.value
-            for cell, formula in zip(row[: MAX_COLUMNS + 1], typed, strict=False)
+            for cell, formula in zip(cells, typed, strict=True)
         ]
-        texts = ("" if value is None else re.sub(r"[\t\r\n]", " ", str(value)) for value in shown)
-        yield "\t".join('"' + text.replace('"', '""') + '"' if '"' in text else text for text in texts) + "\t"
+        while row and row[-1] is None:
+            row.pop()
+        rows.append(["" if value is None else " ".join(str(value).split()) for value in row])
+        width = max(width, len(row))
+        check_size(len(rows), width)
+    text = io.StringIO()
+    csv.writer(text, delimiter="\t").writerows(row + [""] * (width - len(row)) for row in rows)
+    return text.getvalue()
 
 
 def _from_polars(frame: pl.DataFrame) -> Grid:

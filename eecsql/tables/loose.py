@@ -1,6 +1,7 @@
-"""Text that people lay out for people: finding the header among titles and comments, and the rows below it."""
+"""Text laid out for people: finding the header among titles and comments, and the rows below it."""
 
 import re
+from itertools import takewhile
 from typing import NamedTuple
 
 import polars as pl
@@ -22,7 +23,8 @@ from eecsql.tables.units import known_unit
 _SEARCHED_LINES = 100
 _LONGEST_HEADER = 50 * MAX_COLUMNS
 _FILLER = r'^[\s,;|"=+:_\-\x1a]*$'  # empty rows, and rules drawn with dashes
-_COMMENT = r'^\s*"?(#|//|%\s)'
+_COMMENT = r'^\s*(#|//|%\s|"#([^"]|"")*"[\s,;"]*$)'
+_NOTE = re.compile(r"(?i)\W*(note|source|reference)s?(:|\.\W)")
 _NUMERIC = re.compile(r"[-+\u2212]?[.,]?\d[\d.,eE+\-]*")
 
 
@@ -35,6 +37,11 @@ class Header(NamedTuple):
     text: str
     delimiter: str
     cells: list[str]
+
+    @property
+    def spaced(self) -> bool:
+        """Whether only blanks part the cells, so that an empty cell leaves no trace."""
+        return self.delimiter in (BLANKS, WIDE_BLANKS)
 
 
 def numbered_lines(text: str) -> pl.DataFrame:
@@ -91,15 +98,16 @@ def read_lines(
     if footer:
         notices.append(f"took {place} {listing(footer)} below the table for notes, not rows")
     cells, counts = split_lines(body["text"], header.delimiter, header.text, width)
-    spaced = header.delimiter in (BLANKS, WIDE_BLANKS)
     while width > 1 and not header.cells[width - 1] and not cells[width - 1].count():
         width -= 1
-    if not spaced and len(short := body["line"].filter(counts < width)):
-        notices.append(f"{place} {listing(short)}: fewer cells than the header; the last ones count as blank")
-    wrong = counts != len(header.cells) if spaced else counts > len(header.cells)
+    if not header.spaced and len(short := body["line"].filter(counts < width)):
+        notices.append(
+            f"{place} {listing(short.to_list())}: fewer cells than the header; the last ones count as blank"
+        )
+    wrong = counts != len(header.cells) if header.spaced else counts > len(header.cells)
     advice = (
         "fill blank cells with nan, and quote names"
-        if spaced
+        if header.spaced
         else f"quote cells that hold {header.delimiter!r}"
     )
     faults = _faults(wrong, counts, f"the header has {len(header.cells)}; {advice}")
@@ -140,23 +148,24 @@ def _units_row(
     below: pl.DataFrame, header: Header, vocabulary: Vocabulary
 ) -> tuple[list[str | None], pl.DataFrame]:
     """The units that stand under the header, perhaps as a comment, and the lines after them."""
-    below = (
-        below.filter(~pl.col("text").str.contains(r"^\W*\(1\)\W+\(2\)[\W\d]*$")) if below.height else below
-    )
     width = len(header.cells)
+    if below.height and re.fullmatch(
+        r"\W*\(1\)\W+\(2\)[\W\d]*", below["text"][0]
+    ):  # a paper's column numbers
+        below = below.slice(1)
     if below.height:
-        text = below["text"].head(1).str.replace(r"^(\s*)#", "$1 ")
-        columns, counts = split_lines(text, header.delimiter, header.text, width)
+        line, text, commented = below.row(0)
+        uncommented = pl.Series([re.sub(r"^(\s*)#", r"\1 ", text)])
+        columns, counts = split_lines(uncommented, header.delimiter, header.text, width)
         cells: list[str | None] = [column[0] for column in columns]
         matches = (vocabulary.match(name, "any") for name in header.cells)
         stated = [c for c, m in zip(cells, matches, strict=True) if c and m and m.column.kind != "text"]
-        if any(map(known_unit, stated)) and all(known_unit(c) or not re.match(r"\W?\d", c) for c in stated):
-            if counts[0] == width or (counts[0] < width and header.delimiter not in (BLANKS, WIDE_BLANKS)):
+        words = [cell for cell in stated if not re.match(r"[-+<>~.\u2212]?\d", cell)]
+        if any(map(known_unit, words)) and all(cell in words or known_unit(cell) for cell in stated):
+            if counts[0] == width or (counts[0] < width and not header.spaced and not commented):
                 return cells, below.slice(1)
             if all(known_unit(cell) is not None for cell in stated):
-                raise InputError(
-                    f"line {below['line'][0]} holds units, but not one a column. Put - for none."
-                )
+                raise InputError(f"line {line} holds units, but not one for each column. Put - for none.")
     return [None] * width, below
 
 
@@ -177,20 +186,23 @@ def _skipped(lines: pl.DataFrame, header: Header, place: str) -> list[str]:
 
 
 def _without_footer(body: pl.DataFrame, header: Header) -> tuple[pl.DataFrame, list[int]]:
-    """Split off closing lines of prose: several words, in what is at most one cell."""
-    footer: list[int] = []
-    for line, text, _ in body.slice(1).tail(_SEARCHED_LINES).reverse().iter_rows():
-        cells = [cell for cell in split_line(text[:_LONGEST_HEADER], header.delimiter) if cell]
-        spaced = header.delimiter in (BLANKS, WIDE_BLANKS)
-        labelled = re.match(r"(?i)\W*(notes?|sources?|references?)\b|[^,;\t|\d]*:\s", text)
-        prose = not _holds_number(text) and len(re.findall(r"\b[^\W\d]{2,}\b", text)) > 2
-        alone = len(cells) == 1 and header.delimiter not in text and len(header.cells) > 1
-        if not (labelled or prose or alone) or _NUMERIC.fullmatch(cells[0] if cells else ""):
-            break
-        if not spaced and any(_NUMERIC.fullmatch(cell) for cell in cells):
-            break
-        footer.insert(0, line)
-    return body.head(body.height - len(footer)), footer
+    """Split off the closing lines that are notes or totals."""
+    closing = body.slice(1).tail(_SEARCHED_LINES).reverse().iter_rows()
+    footer = [line for line, *_ in takewhile(lambda row: _is_note(row[1][:_LONGEST_HEADER], header), closing)]
+    return body.head(body.height - len(footer)), footer[::-1]
+
+
+def _is_note(text: str, header: Header) -> bool:
+    cells = [cell for cell in split_line(text, header.delimiter) if cell]
+    if not cells or _NUMERIC.fullmatch(cells[0]):
+        return False
+    if re.fullmatch(r"(?i)(total|sum|mean|average):?", cells[0]) or _NOTE.match(text):
+        return True
+    if len(header.cells) == 1 or _holds_number(text):
+        return False
+    if not header.spaced and any(map(_NUMERIC.fullmatch, cells)):
+        return False
+    return len(re.findall(r"\b[^\W\d]{2,}\b", text)) > 2 or (len(cells) == 1 and header.delimiter not in text)
 
 
 def _faults(wrong: pl.Series, counts: pl.Series, expected: str) -> pl.Series | None:
@@ -220,7 +232,9 @@ def _headerless(lines: pl.DataFrame, place: str) -> Grid | None:
                 body["text"], BLANKS if delimiter == "\t" else delimiter, None, len(cells)
             )
             faults = _faults(counts != len(cells), counts, f"the first row has {len(cells)}")
-            notices = [f"took {place} {listing(lines['line'][:start])} for a title"] if start else []
+            notices = (
+                [f"took {place} {listing(lines['line'][:start].to_list())} for a title"] if start else []
+            )
             return Grid(
                 None, [None] * len(cells), columns, body["line"], place, delimiter == ";", faults, notices
             )

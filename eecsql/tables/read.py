@@ -9,13 +9,13 @@ import polars as pl
 
 from eecsql.errors import InputError
 from eecsql.tables.cells import DecimalMark, decimal_mark, parse_numbers, parse_text
-from eecsql.tables.columns import Column, Patterns, Vocabulary
-from eecsql.tables.epochs import parse_epoch_cells, refuse_mixture
+from eecsql.tables.columns import Column, Match, Patterns, Vocabulary
+from eecsql.tables.epochs import SPREADSHEET_DAYS, parse_epoch_cells, refuse_mixture, years_spanned
 from eecsql.tables.formats import Source, load
 from eecsql.tables.grid import Grid
 from eecsql.tables.names import listing, suggestion
 from eecsql.tables.table import Table
-from eecsql.tables.units import factor
+from eecsql.tables.units import factor, known_unit
 
 __all__ = ["Source", "Table", "read_table"]
 
@@ -74,21 +74,25 @@ def _name_columns(grid: Grid, headerless: Headerless, table: Table) -> Grid:
 
 
 def _find_columns(grid: Grid, vocabulary: Vocabulary, table: Table) -> dict[str, _Found]:
-    """Match headers to columns. A column's own name beats an alias; any other double is refused."""
-    found: dict[str, _Found] = {}
-    exact, unknown = set(), []
-    sources = zip(grid.headers or (), grid.units, grid.cells, strict=True)
-    matches = [(vocabulary.match(header, unit), header, cells) for header, unit, cells in sources]
-    for match, header, cells in sorted(matches, key=lambda item: not (item[0] and item[0].exact)):
-        if match is None or (match.column.kind == "text" and not match.exact and match.column.name in exact):
-            unknown += [header] if header or cells.count() else []
-        elif (name := match.column.name) in found:
-            if match.exact or name not in exact or match.unit:
-                raise InputError(f"{found[name].header!r} and {header!r} both give {name}. Keep one of them.")
+    """Match headers to columns. Of several for one column the nearest is taken; a tie is refused."""
+    offers: dict[str, list[tuple[Match, str, pl.Series]]] = {}
+    unknown = []
+    for header, unit, cells in zip(grid.headers or (), grid.units, grid.cells, strict=True):
+        if match := vocabulary.match(header, unit):
+            offers.setdefault(match.column.name, []).append((match, header, cells))
+        elif header or cells.count():
             unknown.append(header)
-        else:
-            found[name] = _Found(match.column, header, match.unit, _readable(cells, header))
-            exact |= {name} if match.exact else set()
+    found = {}
+    for name, rivals in offers.items():
+        if len(rivals) > 1:
+            rivals.sort(key=lambda offer: _remoteness(offer[0]))
+            if _remoteness(rivals[0][0]) == _remoteness(rivals[1][0]):
+                raise InputError(f"{rivals[0][1]!r} and {rivals[1][1]!r} both give {name}. Keep one of them.")
+            table.notice(
+                f"took {name} from {rivals[0][1]!r}, not {listing([repr(r[1]) for r in rivals[1:]])}"
+            )
+        match, header, cells = rivals[0]
+        found[name] = _Found(match.column, header, match.unit, _readable(cells, header))
     absent = [column for column in vocabulary.columns if column.name not in found]
     if unknown:
         table.notice(_ignored(unknown, absent))
@@ -96,6 +100,12 @@ def _find_columns(grid: Grid, vocabulary: Vocabulary, table: Table) -> dict[str,
     if missing := [column.name for column in absent if column.required and column.name not in errors]:
         raise InputError(f"it has no column {listing(missing)}, only {listing(grid.headers or (), 20)}.")
     return found
+
+
+def _remoteness(match: Match) -> tuple[bool, int]:
+    """sep_au, which no factor turns into mas, yields to any other separation."""
+    unusable = match.column.kind == "number" and factor(match.unit or "", match.column.unit) is None
+    return unusable, match.distance
 
 
 def _ignored(headers: list[str], absent: list[Column]) -> str:
@@ -157,18 +167,27 @@ def _parse(one: _Found, mark: DecimalMark, table: Table) -> pl.DataFrame:
     if column.kind == "text":
         return parse_text(one.cells).to_frame("value")
     if column.kind == "epoch":
-        epochs = refuse_mixture(parse_epoch_cells(one.cells, mark, unit))
-        if (reading := epochs["reading"].max()) and not (reading == "MJD" and (unit or "").lower() == "mjd"):
-            table.notice(f"read {one.header} as {reading!s}")
-        return epochs
-    scale = factor(unit, column.unit) if unit else 1.0
+        return _parse_epochs(one, mark, table)
+    scale, wanted = factor(unit, column.unit) if unit else 1.0, column.unit or "a pure number"
     if scale is None:
-        raise InputError(
-            f"the column {one.header!r} is in {unit!r}, which cannot be turned into {column.unit or 'a pure number'}."
-        )
+        raise InputError(f"the column {one.header!r} is in {unit!r}, which cannot be turned into {wanted}.")
     if scale != 1:
-        table.notice(f"converted {one.header} from {unit} to {column.unit or 'a pure number'}")
+        table.notice(f"converted {one.header} from {unit} to {wanted}")
     return parse_numbers(one.cells, mark, column.unit, scale)
+
+
+def _parse_epochs(one: _Found, mark: DecimalMark, table: Table) -> pl.DataFrame:
+    epochs = refuse_mixture(parse_epoch_cells(one.cells, mark, one.unit))
+    reading, mjd = epochs["reading"].max(), epochs["value"].drop_nulls()
+    if reading is None or (reading == "MJD" and known_unit(one.unit or "") == "mjd"):
+        return epochs
+    if reading == "MJD" and "date" in one.header.lower() and mjd.is_between(*SPREADSHEET_DAYS).all():
+        raise InputError(
+            f"{one.header!r} holds {mjd[0]:g}, which could be an MJD or a spreadsheet's day number. "
+            "Write dates as 2024-02-29, or call the column epoch_mjd."
+        )
+    table.notice(f"read {one.header} as {reading!s} ({years_spanned(mjd)})")
+    return epochs
 
 
 def _take_errors(table: Table, column: Column, errors: pl.Series) -> None:

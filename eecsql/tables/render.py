@@ -102,7 +102,7 @@ def _visible(text: str) -> str:
 
 
 def _numbers(values: Sequence[float | None], errors: Sequence[float | None]) -> list[str]:
-    """One notation for a column: short values in full, others rounded, and never more coarsely than errors."""
+    """One notation for a column: short values in full, others rounded, but never past their errors."""
     sizes = [abs(value) for value in values if value and math.isfinite(value)] or [1.0]
     if max(sizes) < 1e-3 or max(sizes) >= 1e15:
         return ["" if value is None else f"{value:.{_DIGITS - 1}e}" for value in values]

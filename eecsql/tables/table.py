@@ -50,7 +50,7 @@ class Table:
         logging.getLogger("eecsql").warning("%s: %s", self.source, message)
 
     def checked(self, skip_bad: bool = False) -> pl.DataFrame:
-        """The rows, if all are good. Otherwise one error names every problem, or `skip_bad` leaves them out."""
+        """The rows, if all are good. If not, one error names every problem, or `skip_bad` goes on."""
         if self._found.is_empty():
             return self.frame
         problems = self.problems

@@ -54,7 +54,8 @@ def known_unit(typed: str) -> str | None:
     if SHORTENED_JD.fullmatch(key):
         return key
     key = re.sub(r"[.^]", "", key)
-    return _UNITS.get(key, _UNITS.get(key.removesuffix("s")) if len(key) > 3 else None)
+    singular = key.removesuffix("s") if len(key) > 2 and key != "mass" else key
+    return _UNITS.get(key, _UNITS.get(singular))
 
 
 @cache
@@ -69,6 +70,9 @@ def factor(given: str, wanted: str | None) -> float | None:
 
     try:
         with warnings.catch_warnings(action="ignore"):
-            return float(f"{units.Unit(source).to(units.Unit(target)):.15g}")  # 1000, not 999.99...9
+            unit = units.Unit(source)
+            if isinstance(unit, units.UnitBase):  # no factor undoes a logarithm
+                return float(f"{unit.to(units.Unit(target)):.15g}")  # 1000, not 999.99...9
     except (ValueError, TypeError, ArithmeticError):
-        return None
+        pass
+    return None
