@@ -7,8 +7,16 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from eecsql.classification.classify import classify as classify
+    from eecsql.priors.prior import Prior as Prior
+    from eecsql.priors.sample import sample as sample
+    from eecsql.dynamics.stability import stability as stability
     from eecsql.errors import InputError as InputError
     from eecsql.plots.draw import plot as plot
+    from eecsql.populations.beta import fit_beta as fit_beta
+    from eecsql.populations.coverage import coverage as coverage
+    from eecsql.populations.inference import population as population
+    from eecsql.populations.recovery import recovery as recovery
     from eecsql.tables.database import connect as connect
     from eecsql.tables.database import sql as sql
     from eecsql.tables.results import Results as Results
@@ -17,11 +25,19 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 _HOMES = {
+    "classify": "classification.classify",
+    "Prior": "priors.prior",
+    "sample": "priors.sample",
     "InputError": "errors",
     "Results": "tables.results",
     "connect": "tables.database",
     "open_results": "tables.results",
     "plot": "plots.draw",
+    "coverage": "populations.coverage",
+    "fit_beta": "populations.beta",
+    "population": "populations.inference",
+    "recovery": "populations.recovery",
+    "stability": "dynamics.stability",
     "sql": "tables.database",
 }
 __all__ = list(_HOMES)

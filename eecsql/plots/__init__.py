@@ -3,4 +3,8 @@
 # For each command, the module of this package that has `figures(results, *others)`.
 FIGURES: dict[str, str] = {
     # "command": "module",
+    "coverage": "coverage",
+    "population": "population",
+    "recovery": "recovery",
+    "stability": "stability",
 }

@@ -1,0 +1,1 @@
+"""Whether sets of orbits survive their mutual pull, by N-body integration."""

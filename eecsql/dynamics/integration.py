@@ -1,0 +1,150 @@
+"""One set of orbits, integrated with REBOUND until its fate is clear. Units: years, au, solar masses."""
+
+import math
+import signal
+import time
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from functools import cache
+from types import ModuleType
+from typing import Any, NamedTuple
+
+from eecsql.errors import InputError
+from eecsql.physics.constants import DAYS_AT_1_AU, DAYS_PER_YEAR, TWO_PI
+
+# A fixed step that misses the periastron passage makes a regular orbit look chaotic. The step starts at
+# 1/24 of the quickest passage, and is cut back to that whenever growing eccentricity takes it past 1/16.
+_STEPS_PER_PASSAGE, _FEWEST_STEPS_PER_PASSAGE = 24.0, 16.0
+MOST_STEPS_PER_ORBIT = 2000.0  # beyond this many WHFast steps in an inner orbit, IAS15 is cheaper
+_ORBITS_BETWEEN_CHECKS = 16.0
+_CLEARLY_CHAOTIC = 4.0  # times the MEGNO limit
+_ENCOUNTER_ENERGY_ERROR = 0.01  # with periastron resolved, only a close pass of two companions does this
+_STAR_RADIUS_AU, _CONTACT_AU = 0.00465, 0.001  # the Sun's radius, and two of Jupiter's
+
+
+class Body(NamedTuple):
+    """A companion and its Jacobi elements, with angles in radians."""
+
+    mass_msun: float
+    sma_au: float
+    ecc: float
+    inc: float
+    aop: float
+    node: float
+    mean_anomaly: float
+
+
+class Outcome(NamedTuple):
+    """`fate` is stable, chaotic, encounter, unbound or collision. `integrator` is the last one used."""
+
+    fate: str
+    megno: float
+    time_myr: float
+    peak_ecc: float
+    energy_error: float
+    steps: int
+    integrator: str
+
+
+def rebound() -> ModuleType:
+    """The REBOUND package, which is an optional extra because of its licence (GPL)."""
+    try:
+        import rebound as package
+    except ImportError:
+        raise InputError(
+            "stability needs REBOUND. Install it with: pip install 'eecsql[stability]'"
+        ) from None
+    return package  # type: ignore[no-any-return]
+
+
+def integrate(
+    star_msun: float, bodies: Sequence[Body], age_myr: float, megno_limit: float, seed: int
+) -> Outcome:
+    """Follow the bodies to the given age, or until they are plainly not stable."""
+    simulation = _simulation(star_msun, bodies, seed)
+    orbits = simulation.orbits()
+    inner_period, energy = min(orbit.P for orbit in orbits), simulation.energy()
+    age, peak_ecc, integrator = age_myr * 1e6, max(body.ecc for body in bodies), "whfast"
+    fate = _broken(orbits)
+    while fate is None and simulation.t < age:
+        if integrator == "whfast":
+            integrator = _resolve_periastron(simulation, orbits, inner_period)
+        if not _advance(simulation, min(simulation.t + _ORBITS_BETWEEN_CHECKS * inner_period, age)):
+            fate = "collision"
+            break
+        orbits = simulation.orbits()
+        peak_ecc = max(peak_ecc, *(orbit.e for orbit in orbits))
+        fate = _broken(orbits) or (None if simulation.megno() < _CLEARLY_CHAOTIC * megno_limit else "chaotic")
+    megno, energy_error = simulation.megno(), abs(simulation.energy() / energy - 1.0)
+    if not energy_error < _ENCOUNTER_ENERGY_ERROR:
+        fate = "encounter"
+    fate = fate or ("stable" if megno <= megno_limit else "chaotic")
+    time_myr = min(simulation.t / 1e6, age_myr)
+    return Outcome(fate, megno, time_myr, peak_ecc, energy_error, simulation.steps_done, integrator)
+
+
+def steps_per_year(periods_yr: Sequence[float], eccentricities: Iterable[float]) -> float:
+    """The work that these orbits take while they stay as they are, in WHFast steps."""
+    passage = min(map(_passage, periods_yr, eccentricities))
+    return min(_STEPS_PER_PASSAGE / passage, MOST_STEPS_PER_ORBIT / min(periods_yr))
+
+
+@cache
+def seconds_per_step(companions: int) -> float:
+    """This machine's speed, from a short run of a quiet system."""
+    bodies = [Body(1e-6, 2.0**place, 0.0, 0.0, 0.0, 0.0, place) for place in range(companions)]
+    start = time.process_time()
+    steps = integrate(1.0, bodies, 0.002, math.inf, 0).steps
+    return (time.process_time() - start) / steps
+
+
+def _simulation(star_msun: float, bodies: Sequence[Body], seed: int) -> Any:
+    simulation = rebound().Simulation()
+    simulation.G = (TWO_PI * DAYS_PER_YEAR / DAYS_AT_1_AU) ** 2
+    simulation.integrator = "whfast"
+    simulation.add(m=star_msun)
+    for mass, sma, ecc, inc, aop, node, mean_anomaly in sorted(bodies, key=lambda body: body.sma_au):
+        simulation.add(m=mass, a=sma, e=ecc, inc=inc, omega=aop, Omega=node, M=mean_anomaly)
+    simulation.move_to_com()
+    simulation.dt = math.inf
+    simulation.exit_min_distance = _CONTACT_AU
+    simulation.init_megno(seed=seed)
+    return simulation
+
+
+def _advance(simulation: Any, until_yr: float) -> bool:
+    """Integrate up to a time. False if two bodies touched on the way."""
+    try:
+        simulation.integrate(until_yr, exact_finish_time=0)
+    except rebound().Encounter:
+        return False
+    finally:
+        # REBOUND takes over Ctrl-C and never hands it back. Only the main thread may.
+        with suppress(ValueError, TypeError):
+            signal.signal(signal.SIGINT, signal.getsignal(signal.SIGINT))
+    return True
+
+
+def _passage(period: float, ecc: float) -> float:
+    """The time for a whole turn at the angular speed of periastron."""
+    return period * (1.0 - ecc) * math.sqrt((1.0 - ecc) / (1.0 + ecc))
+
+
+def _resolve_periastron(simulation: Any, orbits: Sequence[Any], inner_period: float) -> str:
+    """Shorten the step if need be, or change to IAS15 where that is cheaper. Returns the integrator."""
+    passage = min(_passage(orbit.P, orbit.e) for orbit in orbits)
+    if simulation.dt > passage / _FEWEST_STEPS_PER_PASSAGE:
+        simulation.dt = passage / _STEPS_PER_PASSAGE
+        if inner_period > MOST_STEPS_PER_ORBIT * simulation.dt:
+            simulation.integrator = "ias15"
+            return "ias15"
+    return "whfast"
+
+
+def _broken(orbits: Sequence[Any]) -> str | None:
+    for orbit in orbits:
+        if not orbit.e < 1.0:
+            return "unbound"
+        if orbit.a * (1.0 - orbit.e) < _STAR_RADIUS_AU:
+            return "collision"
+    return None

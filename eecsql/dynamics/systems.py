@@ -1,0 +1,160 @@
+"""The orbit posteriors of one star's companions, with their masses, from the inside out."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import polars as pl
+
+import eecsql
+from eecsql.errors import InputError
+from eecsql.jobs.run import Workers
+from eecsql.orbits.stored import read_posterior
+from eecsql.physics.constants import DAYS_PER_YEAR, MJUP_PER_MSUN
+from eecsql.physics.kepler import period_days
+from eecsql.populations.options import Input, is_hdf5, is_results, path_of
+from eecsql.tables.catalogs import catalog
+from eecsql.tables.checks import check_number
+from eecsql.tables.columns import Column
+from eecsql.tables.names import listing, match_name, name_key
+from eecsql.tables.read import read_table
+
+EPOCH_MJD = 58849.0  # 2020.0, when every orbit starts; orbitize's reference epoch too
+MOST_COMPANIONS = 20
+_SAME_STAR = {"parallax_mas": 1.25, "total_mass_msun": 2.0}  # the largest ratio between two fits' medians
+_COLUMNS = (
+    Column("companion", aliases=("name", "planet"), kind="text", required=True),
+    Column("sma_au", "au", aliases=("a", "sma"), required=True),
+    Column("ecc", aliases=("e", "eccentricity"), required=True),
+    Column("inc_deg", "deg", required=True),
+    Column("aop_deg", "deg", required=True),
+    Column("node_deg", "deg", required=True),
+    Column("total_mass_msun", "solMass", required=True),
+    Column("tp_mjd", kind="epoch"),
+    Column("mean_anomaly_deg", "deg"),
+    Column("companion_mass_mjup", "jupiterMass"),
+    Column("parallax_mas", "mas"),
+    Column("ln_ecc_prior"),
+    Column("prior", kind="text"),
+    Column("set_id"),
+)
+_SCHEMA = {column.name: pl.String if column.kind == "text" else pl.Float64 for column in _COLUMNS}
+
+
+class System(NamedTuple):
+    """A frame of draws for each companion. If they are `joint`, their rows belong together."""
+
+    posteriors: list[pl.DataFrame]
+    joint: bool
+
+
+def hd1160() -> tuple[pl.DataFrame, float]:
+    """The orbits in Table 6 of Do Ó et al. (2023), and the age in Myr for which they tested them."""
+    table = catalog("hd1160_orbits")
+    total = table["star_mass_msun"] + table["mass_msun"].cum_sum()
+    orbits = table.select(
+        "companion",
+        "ecc",
+        pl.col("^.*_rad$").degrees().name.replace("_rad", "_deg"),
+        sma_au=(table["period_yr"].to_numpy() * DAYS_PER_YEAR / period_days(1.0, total.to_numpy()))
+        ** (2 / 3),
+        total_mass_msun=total,
+        companion_mass_mjup=pl.col("mass_msun") * MJUP_PER_MSUN,
+    )
+    return orbits, table["age_myr"][0]
+
+
+def read_system(
+    sources: Sequence[Input], masses_mjup: Mapping[str, float], seed: int, workers: Workers
+) -> System:
+    """Read results, HDF5 files and tables, and fit the companions that are named from the catalog."""
+    names = [source for source in sources if isinstance(source, str) and _is_a_name(source)]
+    files = [source for source in sources if not (isinstance(source, str) and source in names)]
+    frames = list(map(_read, [*files, eecsql.fit(names, seed=seed, workers=workers)] if names else files))
+    posteriors = [draws for frame in frames for draws in frame.partition_by("companion")]
+    if not 2 <= len(posteriors) <= MOST_COMPANIONS:
+        raise InputError(f"stability takes 2 to {MOST_COMPANIONS} companions, not {len(posteriors):,}.")
+    posteriors.sort(key=lambda draws: draws.select(pl.median("sma_au")).item())
+    companions = [draws["companion"][0] for draws in posteriors]
+    _check_one_system(posteriors, companions)
+    given = {
+        match_name(name, companions, "companion"): check_number(f"The mass of {name}", mass, 0, 1e6)
+        for name, mass in masses_mjup.items()
+    }
+    joint = len(frames) == 1 and _align(posteriors)
+    return System([_with_mass(draws, given).drop("set_id") for draws in posteriors], joint)
+
+
+def _is_a_name(source: str) -> bool:
+    """Text that is no file's name, and does not look like one."""
+    path = path_of(source)
+    return path is not None and not (path.exists() or path.suffix or len(path.parts) > 1)
+
+
+def _read(source: Input) -> pl.DataFrame:
+    draws = read_posterior(source) if is_results(source) or is_hdf5(source) else _read_table(source)
+    if is_hdf5(source):
+        draws = draws.with_columns(set_id=pl.int_range(pl.len()).over("companion"))
+    draws = pl.concat([pl.DataFrame(schema=_SCHEMA), draws], how="diagonal_relaxed").select(list(_SCHEMA))
+    period = period_days(draws["sma_au"].to_numpy(), draws["total_mass_msun"].to_numpy())
+    from_periastron = 360 * (EPOCH_MJD - pl.col("tp_mjd")) / pl.Series(period)
+    phase = (pl.col("mean_anomaly_deg").fill_null(from_periastron) + 180) % 360 - 180
+    return draws.with_columns(mean_anomaly_deg=phase).drop("tp_mjd")
+
+
+def _read_table(source: Input) -> pl.DataFrame:
+    table = read_table(source, (*_COLUMNS, Column("period_yr", "yr")))
+    table.flag(~pl.col("ecc").is_between(0, 1, closed="left"), "ecc", "must be from 0 to below 1")
+    table.flag(~pl.col("inc_deg").is_between(0, 180), "inc_deg", "must be from 0 to 180")
+    table.flag(~pl.col("sma_au").is_between(1e-4, 1e6), "sma_au", "must be from 0.0001 to 1,000,000")
+    table.flag(
+        ~pl.col("total_mass_msun").is_between(1e-3, 1e3), "total_mass_msun", "must be from 0.001 to 1,000"
+    )
+    table.flag(
+        ~pl.col("companion_mass_mjup").is_between(0, 1e6),
+        "companion_mass_mjup",
+        "must be from 0 to 1,000,000",
+    )
+    no_phase = pl.col("tp_mjd").is_null() & pl.col("mean_anomaly_deg").is_null()
+    table.flag(no_phase, "tp_mjd", "is missing, and so is mean_anomaly_deg")
+    return table.checked()
+
+
+def _check_one_system(posteriors: Sequence[pl.DataFrame], companions: Sequence[str]) -> None:
+    if len(set(map(name_key, companions))) < len(companions):
+        raise InputError(
+            f"Each companion must be given once, under its own name; these are {listing(companions)}."
+        )
+    for column, largest_ratio in _SAME_STAR.items():
+        medians = (
+            pl.concat(draws.select(pl.median(column)) for draws in posteriors)[column].drop_nulls().to_list()
+        )
+        if medians and max(medians) > largest_ratio * min(medians):
+            values = listing([f"{median:.3g}" for median in medians])
+            raise InputError(f"{listing(companions)} do not orbit one star: their {column} is {values}.")
+
+
+def _align(posteriors: list[pl.DataFrame]) -> bool:
+    """Put joint draws into one order. False if the draws have no `set_id`."""
+    if not any(draws["set_id"].count() for draws in posteriors):
+        return False
+    posteriors[:] = [draws.sort("set_id") for draws in posteriors]
+    ids = posteriors[0]["set_id"]
+    if ids.null_count() or ids.is_duplicated().any() or not all(ids.equals(d["set_id"]) for d in posteriors):
+        raise InputError("Each set_id must have one row for every companion.")
+    return True
+
+
+def _with_mass(draws: pl.DataFrame, given: Mapping[str, float]) -> pl.DataFrame:
+    """The mass that was given, or else the posterior's own, or else the catalog's."""
+    name, mass = draws["companion"][0], pl.col("companion_mass_mjup")
+    listed = {
+        name_key(known): value
+        for known, value in catalog("companions").select("companion", "mass_mjup").rows()
+    }
+    choices = (pl.lit(value, pl.Float64) for value in (given.get(name), listed.get(name_key(name))))
+    draws = draws.with_columns(pl.coalesce(next(choices), mass, next(choices)).alias("companion_mass_mjup"))
+    if draws["companion_mass_mjup"].null_count():
+        raise InputError(
+            f'The mass of {name} is not known. Give it in Jupiter masses: --companion-mass "{name}=5".'
+        )
+    return draws

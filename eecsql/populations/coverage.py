@@ -1,0 +1,175 @@
+"""`coverage`: how much of an orbit must be seen before its fit can be trusted (Do Ó et al. 2023, IV.2)."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from eecsql.errors import InputError
+from eecsql.jobs.run import Out, Run, Workers
+from eecsql.jobs.streams import stream
+from eecsql.orbits.ephemeris import track
+from eecsql.orbits.posterior import sample_posterior
+from eecsql.orbits.prior import PRIORS, OrbitPrior
+from eecsql.physics.constants import DAYS_PER_YEAR
+from eecsql.physics.kepler import period_days
+from eecsql.populations.options import one_or_more
+from eecsql.tables.checks import check_count, check_number
+from eecsql.tables.database import query
+from eecsql.tables.names import match_name
+from eecsql.tables.results import Results
+
+MOST_FITS, MOST_EPOCHS = 1_000_000, 5_000
+_FITS_IN_A_SHARD = 10
+_J2000_MJD = 51544.5
+
+
+@dataclass(frozen=True)
+class _Setup:
+    """What all trials share."""
+
+    period_yr: float
+    inc_deg: float
+    aop_deg: float | None
+    node_deg: float | None
+    periastron_yr: float
+    start_yr: float
+    mass_msun: float
+    parallax_mas: float
+    error_mas: float
+    step: float
+    samples: int
+    seed: int
+
+    @property
+    def sma_au(self) -> float:
+        return float((self.period_yr * DAYS_PER_YEAR / period_days(1.0, self.mass_msun)) ** (2 / 3))
+
+
+class _Trial(NamedTuple):
+    fit_id: int
+    coverage_fraction: float
+    ecc: float
+    trial: int
+    prior: str
+
+
+def coverage(
+    *,
+    ecc: float | Sequence[float] = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9),
+    fraction: float | Sequence[float] = 0.15,
+    prior: str | Sequence[str] = PRIORS,
+    trials: int = 100,
+    period: float = 200.0,
+    inc: float = 60.0,
+    aop: float | None = None,
+    node: float | None = None,
+    periastron: float = 2150.0,
+    start: float = 2021.0,
+    mass: float = 0.68,
+    parallax: float = 25.0,
+    error: float = 1.0,
+    step: float = 0.01,
+    samples: int = 500,
+    seed: int = 0,
+    workers: Workers = None,
+    out: Out = None,
+    overwrite: bool = False,
+) -> Results:
+    """Simulate astrometry over a `fraction` of the period, fit it, and check its 68% intervals.
+
+    `period` is in years, `periastron` and `start` are Julian years, angles are in degrees, `mass` is the
+    total in solar masses, and `parallax` and each offset's `error` are in mas. `step` is the time between
+    visits as a share of the period. Without `aop` or `node`, each trial draws its own. Every `prior` fits the
+    same data.
+    """
+    setup = _Setup(
+        check_number("period", period, 1e-3, 1e6),
+        check_number("inc", inc, 0, 180),
+        None if aop is None else check_number("aop", aop, -360, 360),
+        None if node is None else check_number("node", node, -360, 360),
+        check_number("periastron", periastron, -1e6, 1e6),
+        check_number("start", start, 1600, 3000),
+        check_number("mass", mass, 1e-3, 1e3),
+        check_number("parallax", parallax, 1e-3, 1e4),
+        check_number("error", error, 1e-4, 1e4),
+        check_number("step", step, 0, 1, exclusive=True),
+        check_count("samples", samples, 100, 20_000),
+        seed,
+    )
+    eccentricities = [check_number("ecc", value, 0, 0.999) for value in one_or_more("ecc", ecc)]
+    fractions = [
+        check_number("fraction", value, setup.step, 10) for value in one_or_more("fraction", fraction)
+    ]
+    priors = [match_name(name, PRIORS, "prior") for name in one_or_more("prior", prior)]
+    axes = fractions, eccentricities, range(check_count("trials", trials, 1, MOST_FITS)), priors
+    _refuse_beyond_limits(setup, max(fractions), int(np.prod([len(axis) for axis in axes])))
+    fits = [_Trial(number, *case) for number, case in enumerate(product(*axes))]
+    shards = [
+        (setup, fits[first : first + _FITS_IN_A_SHARD]) for first in range(0, len(fits), _FITS_IN_A_SHARD)
+    ]
+    settings = {
+        **vars(setup),
+        "ecc": eccentricities,
+        "fraction": fractions,
+        "prior": priors,
+        "trials": trials,
+    }
+    with Run("coverage", main="coverage_rates", settings=settings, out=out, overwrite=overwrite) as run:
+        run.map(_fit_trials, shards, workers=workers, label="Fitting simulated orbits")
+        run.add("coverage_rates", run.query("from coverage_summary(coverage_trials, coverage_parameters)"))
+        return run.finish()
+
+
+def _refuse_beyond_limits(setup: _Setup, fraction: float, fits: int) -> None:
+    if fits > MOST_FITS:
+        raise InputError(f"That is {fits:,} fits; the limit is {MOST_FITS:,}.")
+    if fraction / setup.step >= MOST_EPOCHS:
+        raise InputError(
+            f"A step of {setup.step:g} gives more than {MOST_EPOCHS:,} epochs, which is the limit."
+        )
+    check_number("the semi-major axis in au, from period and mass,", setup.sma_au, 0.01, 5000)
+
+
+def _fit_trials(shard: tuple[_Setup, list[_Trial]]) -> dict[str, pl.DataFrame]:
+    setup, trials = shard
+    truths, draws = [], []
+    for trial in trials:
+        rng = stream(setup.seed, "coverage", repr(trial.coverage_fraction), repr(trial.ecc), trial.trial)
+        truth, astrometry = _observe(setup, trial, rng)
+        prior = OrbitPrior(mass_msun=setup.mass_msun, parallax_mas=setup.parallax_mas, name=trial.prior)
+        posterior = sample_posterior(astrometry, prior, samples=setup.samples, rng=rng)
+        draws.append(posterior.draws.with_columns(fit_id=trial.fit_id))
+        truths.append(
+            trial._asdict()
+            | truth
+            | {"mean_epoch_mjd": astrometry["epoch_mjd"].mean(), "epochs": astrometry.height}
+            | {"ess": posterior.ess, "converged": posterior.converged}
+        )
+    fits = pl.DataFrame(truths)
+    intervals = query("from coverage_intervals(draws, fits)", draws=pl.concat(draws), fits=fits)
+    return {"coverage_trials": fits, "coverage_parameters": intervals}
+
+
+def _observe(setup: _Setup, trial: _Trial, rng: np.random.Generator) -> tuple[dict[str, float], pl.DataFrame]:
+    """The true orbit, and its offsets with Gaussian noise at evenly spaced dates."""
+    aop_deg, node_deg = rng.uniform(0, 360, 2)
+    truth = {
+        "sma_au": setup.sma_au,
+        "period_yr": setup.period_yr,
+        "ecc": trial.ecc,
+        "inc_deg": setup.inc_deg,
+        "aop_deg": float(aop_deg if setup.aop_deg is None else setup.aop_deg),
+        "node_deg": float(node_deg if setup.node_deg is None else setup.node_deg),
+        "tp_mjd": _J2000_MJD + (setup.periastron_yr - 2000) * DAYS_PER_YEAR,
+        "total_mass_msun": setup.mass_msun,
+        "parallax_mas": setup.parallax_mas,
+    }
+    shares = np.linspace(0, trial.coverage_fraction, round(trial.coverage_fraction / setup.step) + 1)
+    epochs = _J2000_MJD + (setup.start_yr - 2000 + shares * setup.period_yr) * DAYS_PER_YEAR
+    ra, dec = rng.normal(track(pl.DataFrame(truth), epochs)[:2], setup.error_mas)[:, :, 0]
+    offsets = pl.DataFrame({"epoch_mjd": epochs, "ra_mas": ra, "dec_mas": dec})
+    return truth, offsets.with_columns(ra_err_mas=setup.error_mas, dec_err_mas=setup.error_mas)

@@ -1,0 +1,214 @@
+"""Draws of eccentricity from fits, files and the catalog, each with the prior that it was drawn under."""
+
+import logging
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import polars as pl
+
+import eecsql
+from eecsql.errors import InputError
+from eecsql.jobs.run import Workers
+from eecsql.orbits.prior import PRIORS
+from eecsql.orbits.stored import read_posterior
+from eecsql.populations.families import ln_fit_prior
+from eecsql.populations.options import Input, is_hdf5, is_results, path_of
+from eecsql.tables.catalogs import catalog
+from eecsql.tables.columns import Column
+from eecsql.tables.database import query
+from eecsql.tables.names import listing, match_name, name_key
+from eecsql.tables.read import read_table
+from eecsql.tables.results import open_results
+
+MOST_COMPANIONS, MOST_DRAWS = 20_000, 50_000_000
+_FEWEST_POSITIONS = 4
+_DRAWS = {"companion": pl.String, **dict.fromkeys(("ecc", "weight", "ln_ecc_prior", "sma_au"), pl.Float64)}
+_ORIGINS = {
+    **dict.fromkeys(("companion", "source", "fit_prior", "fit_status"), pl.String),
+    "coverage_fraction": pl.Float64,
+}
+_COLUMNS = (
+    Column("companion", aliases=("name", "object", "planet"), kind="text"),
+    Column("ecc", aliases=("e", "eccentricity"), required=True),
+    Column("weight", aliases=("weights",)),
+    Column("ln_ecc_prior"),
+    Column("prior", kind="text"),
+    Column("sma_au", "au"),
+)
+
+_log = logging.getLogger("eecsql")
+
+
+class Posteriors(NamedTuple):
+    """One row of `draws` is a draw, and one of `origins` a companion. `prior` names the fits' prior."""
+
+    draws: pl.DataFrame
+    origins: pl.DataFrame
+    prior: str
+
+
+def catalog_posteriors(
+    priors: Sequence[str], published: bool, seed: int, workers: Workers
+) -> list[Posteriors]:
+    """The sample of Do Ó et al., for each prior: our fits where there is astrometry, else published draws."""
+    sample = query(
+        """select companion, count(epoch_mjd) filter (excluded_because is null) as positions
+        from companions left join astrometry using (companion)
+        where in_do_o_2023 group by companion order by companion"""
+    )
+    names = (
+        [] if published else sample.filter(pl.col("positions") >= _FEWEST_POSITIONS)["companion"].to_list()
+    )
+    priors = [match_name(prior, PRIORS, "prior") for prior in priors or PRIORS]
+    sources = catalog("published_eccentricity_sources").filter(~pl.col("companion").is_in(names))
+    borrowed = _part(
+        catalog("published_eccentricities").filter(~pl.col("companion").is_in(names)),
+        sources.select("companion", source="published draws: " + pl.col("reference")),
+    )
+    which = "" if published else f" for want of astrometry: {listing(sources['companion'].to_list(), 21)}"
+    _log.warning("%d companions use published draws, taken as uniform in e%s.", sources.height, which)
+    if published:
+        absent = sorted(set(sample["companion"]) - set(sources["companion"]))
+        _log.warning("There are no published draws of %s.", listing(absent))
+        return [_combine([borrowed], "uniform", "uniform")]
+    fits = (eecsql.fit(names, prior=prior, seed=seed, workers=workers) for prior in priors)
+    return [
+        _combine([_read(fit, "fit of the catalog's astrometry"), borrowed], "uniform", prior)
+        for fit, prior in zip(fits, priors, strict=True)
+    ]
+
+
+def read_posteriors(sources: Sequence[Input], fit_prior: str | None, needs_prior: bool) -> Posteriors:
+    """Users' results, HDF5 files and tables. `fit_prior` is for those that do not record their prior on e."""
+    labels = [str(path_of(source) or f"input {number}") for number, source in enumerate(sources, 1)]
+    parts = []
+    for source, label in zip(sources, labels, strict=True):
+        parts.append(_read(source, label))
+        if sum(draws.height for draws, _ in parts) > MOST_DRAWS:
+            raise InputError(
+                f"There are more than {MOST_DRAWS:,} draws, which is the limit. Thin the chains."
+            )
+    parts = _keep_apart(parts, labels)
+    unknown = pl.concat(
+        origins.join(draws.filter(pl.col("ln_ecc_prior").is_null()), on="companion", how="semi")
+        for draws, origins in parts
+    ).filter(pl.col("fit_prior").ne_missing("uniform"))
+    if needs_prior:
+        _settle_prior(unknown.sort("companion"), fit_prior)
+    return _combine(parts, fit_prior or "uniform", None)
+
+
+_Part = tuple[pl.DataFrame, pl.DataFrame]
+
+
+def _read(source: Input, label: str) -> _Part:
+    draws = read_posterior(source) if is_results(source) or is_hdf5(source) else _read_table(source, label)
+    draws = draws.with_columns(pl.col("companion").replace(_spellings(draws["companion"])))
+    origins = draws.group_by("companion", maintain_order=True).agg(
+        fit_prior=pl.first("prior"), source=pl.lit(label)
+    )
+    if is_results(source) and "orbit_fits" in (results := open_results(source)):
+        fits = results.orbit_fits.with_columns(
+            pl.col("companion").replace(_spellings(results.orbit_fits["companion"]))
+        )
+        origins = origins.join(fits.rename({"status": "fit_status"}), on="companion", how="left")
+        if limited := fits.filter((pl.col("ecc_min") > 0) | (pl.col("ecc_max") < 1))["companion"].to_list():
+            _log.warning(
+                "The limits on e in the fits of %s count as data: they exclude the rest.", listing(limited)
+            )
+    return _part(draws, origins)
+
+
+def _read_table(source: Input, label: str) -> pl.DataFrame:
+    table = read_table(source, _COLUMNS)
+    table.flag(~pl.col("ecc").is_between(0, 1), "ecc", "must be from 0 to 1")
+    table.flag(pl.col("weight") < 0, "weight", "must not be negative")
+    for name in {"companion", "weight"} & table.present.keys():
+        table.flag(pl.col(name).is_null(), name, "is missing")
+    stated = pl.col("ln_ecc_prior").is_not_null()
+    table.flag(~stated & stated.any().over("companion"), "ln_ecc_prior", "is missing")
+    total = pl.col("weight").sum().over("companion")
+    table.flag(
+        pl.col("weight").is_not_null() & (total == 0), "weight", "is 0 in all of this companion's draws"
+    )
+    path = path_of(source)
+    return table.checked().with_columns(pl.col("companion").fill_null(path.stem if path else label))
+
+
+def _spellings(names: pl.Series) -> dict[str, str]:
+    """One spelling of each name: the catalog's, or else the first."""
+    chosen = {name_key(name): name for name in catalog("companions")["companion"]}
+    return {name: chosen.setdefault(name_key(name), name) for name in names.unique(maintain_order=True)}
+
+
+def _part(draws: pl.DataFrame, origins: pl.DataFrame) -> _Part:
+    """Both frames with exactly their own columns."""
+    draws, origins = (
+        pl.concat([pl.DataFrame(schema=schema), frame], how="diagonal_relaxed").select(list(schema))
+        for frame, schema in ((draws, _DRAWS), (origins, _ORIGINS))
+    )
+    return draws.with_columns(pl.col("weight").fill_null(1.0)), origins
+
+
+def _keep_apart(parts: list[_Part], labels: list[str]) -> list[_Part]:
+    """Files may use one name, such as b, for different companions. A companion given twice is refused."""
+    origins = pl.concat(origins for _, origins in parts)
+    if origins.height > MOST_COMPANIONS:
+        raise InputError(f"There are {origins.height:,} companions; the limit is {MOST_COMPANIONS:,}.")
+    shared = [name for name, count in Counter(origins["companion"]).items() if count > 1]
+    for name in shared:
+        uses = origins.filter(companion=name)
+        same_draws = {draws.filter(companion=name)["ecc"].to_numpy().tobytes() for draws, _ in parts} - {b""}
+        known = name in catalog("companions")["companion"]
+        if known or len(same_draws) < uses.height or uses["fit_prior"].drop_nulls().n_unique() > 1:
+            raise InputError(
+                f"{name} would count more than once: it is in {listing(uses['source'].to_list())}."
+            )
+    if shared:
+        _log.warning(
+            "Several inputs use the name %s; each is taken as a different companion.", listing(shared)
+        )
+    renamings = (
+        pl.col("companion").replace({name: f"{name} ({label})" for name in shared}) for label in labels
+    )
+    return [
+        (draws.with_columns(rename), origins.with_columns(rename))
+        for (draws, origins), rename in zip(parts, renamings, strict=True)
+    ]
+
+
+def _settle_prior(unknown: pl.DataFrame, fit_prior: str | None) -> None:
+    if fit_prior is not None:
+        if unknown.is_empty():
+            raise InputError("Every input records its own prior on e, so fit prior has nothing to describe.")
+    elif (stated := unknown.drop_nulls("fit_prior")).height:
+        name, source, prior = stated.select("companion", "source", "fit_prior").row(0)
+        raise InputError(
+            f"{name} was fitted under the prior {prior!r}, whose density in e {source} does not record. "
+            "Fit it with eecsql, state a fit prior, or use the bootstrap."
+        )
+    elif unknown.height:
+        _log.warning(
+            "Taken as uniform: the prior on e of %s. If the fits used another, state it with --fit-prior.",
+            listing(unknown["source"].unique(maintain_order=True).to_list(), 5),
+        )
+
+
+def _combine(parts: Sequence[_Part], fit_prior: str, prior: str | None) -> Posteriors:
+    draws, origins = (pl.concat(frames) for frames in zip(*parts, strict=True))
+    uniform = origins.filter(fit_prior="uniform")["companion"].implode()
+    assumed = pl.when(pl.col("companion").is_in(uniform)).then(0.0).otherwise(ln_fit_prior(fit_prior))
+    draws = query("from inside_unit_interval(draws)", draws=draws)
+    if moved := draws["at_edge"].sum():
+        at_edge = listing(draws.filter("at_edge")["companion"].unique(maintain_order=True).to_list())
+        _log.warning(
+            "%s draws of exactly 0 or 1 were taken as rounded and moved inside: %s.", f"{moved:,}", at_edge
+        )
+    recorded = draws.filter(pl.col("ln_ecc_prior").is_not_null())["companion"].unique().implode()
+    unnamed = (
+        pl.when(pl.col("companion").is_in(recorded)).then(pl.lit("recorded")).otherwise(pl.lit(fit_prior))
+    )
+    origins = origins.with_columns(pl.col("fit_prior").fill_null(unnamed))
+    prior = prior or (origins["fit_prior"][0] if origins["fit_prior"].n_unique() == 1 else "mixed")
+    return Posteriors(draws.with_columns(pl.col("ln_ecc_prior").fill_null(assumed)), origins, prior)

@@ -1,0 +1,96 @@
+"""Which companions belong to each sample, and which samples are compared."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from itertools import product
+from typing import NamedTuple
+
+import polars as pl
+
+from eecsql.errors import InputError
+from eecsql.tables.database import sql
+from eecsql.tables.names import listing
+
+WHOLE = "all"
+SEPARATION_CUT_AU = 30
+_MOST_LEFT_OUT = 200
+
+
+class Samples(NamedTuple):
+    """Each sample's companions, and the comparisons as (kind, sample, other sample)."""
+
+    companions: dict[str, list[str]]
+    pairs: list[tuple[str, str, str]]
+
+
+def choose(members: pl.DataFrame, where: str | None) -> pl.DataFrame:
+    """The members that meet the SQL condition `where`."""
+    kept = members if where is None else members.filter(_evaluate(members, where))
+    if kept.height < 2:
+        meeting = "" if where is None else f" that meet {where!r}"
+        raise InputError(f"A population needs two or more companions{meeting}; there are {kept.height}.")
+    return kept
+
+
+def subsamples(members: pl.DataFrame, splits: Sequence[str], leave_one_out: bool) -> Samples:
+    """The whole set, both sides of each split, and the whole set without each member in turn."""
+    names = members["companion"].to_list()
+    samples = Samples({WHOLE: names}, [])
+    for split in splits:
+        for kind, sides in _split(members, split):
+            if short := [name for name, side in sides.items() if len(side) < 2]:
+                raise InputError(f"The split {split!r} leaves fewer than two companions in {short[0]!r}.")
+            first, second = sides
+            samples.companions.update(sides)
+            samples.pairs.append((kind, first, second))
+    if leave_one_out:
+        if not 3 <= len(names) <= _MOST_LEFT_OUT:
+            raise InputError(f"Leave-one-out takes 3 to {_MOST_LEFT_OUT} companions, not {len(names):,}.")
+        for name in names:
+            samples.companions[f"without {name}"] = [other for other in names if other != name]
+            samples.pairs.append(("leave-one-out", WHOLE, f"without {name}"))
+    return samples
+
+
+def _split(members: pl.DataFrame, split: str) -> Iterator[tuple[str, dict[str, list[str]]]]:
+    if split.strip().lower() == "mass":
+        yield from (("mass", sides) for sides in _by_mass(members))
+        return
+    if split.strip().lower() == "separation":
+        kind, condition, labels = "separation", f"sep_au < {SEPARATION_CUT_AU}", ("close", "wide")
+    else:
+        kind, condition, labels = "split", split, (split, f"not ({split})")
+    met, names = _evaluate(members, condition), members["companion"]
+    yield kind, {labels[0]: names.filter(met).to_list(), labels[1]: names.filter(~met).to_list()}
+
+
+def _by_mass(members: pl.DataFrame) -> Iterator[dict[str, list[str]]]:
+    """Planets against brown dwarfs: without the boundary objects, then with them in every placing."""
+    names = members["companion"]
+    boundary = names.filter(_evaluate(members, "mass_class = 'boundary'")).to_list()
+    cores = {
+        "planets": names.filter(members["mass_class"] == "giant_planet").to_list(),
+        "brown dwarfs": names.filter(members["mass_class"] == "brown_dwarf").to_list(),
+    }
+    yield cores
+    for placing in product(cores, repeat=len(boundary)) if boundary else ():
+        added = {
+            side: [name for name, to in zip(boundary, placing, strict=True) if to == side] for side in cores
+        }
+        yield {" + ".join([side, *added[side]]): core + added[side] for side, core in cores.items()}
+
+
+def _evaluate(members: pl.DataFrame, condition: str) -> pl.Series:
+    """The condition for each member. Those for whom it is null are named in a notice."""
+    try:
+        answers = sql(f"select (\n{condition}\n) from members", members=members)
+    except InputError as error:
+        raise InputError(f"Cannot use the condition {condition!r}. {error}") from None
+    if answers.dtypes != [pl.Boolean] or answers.height != members.height:
+        raise InputError(f"{condition!r} must be an SQL condition on each companion, as in: mass_mjup < 15")
+    met = answers.to_series()
+    if unknown := members["companion"].filter(met.is_null()).to_list():
+        logging.getLogger("eecsql").warning(
+            "Left out of the samples by %r, for want of a value: %s.", condition, listing(unknown)
+        )
+    return met
