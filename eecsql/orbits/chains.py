@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from eecsql.jit import Floats, Ints
-from eecsql.orbits.likelihood import ECC, RATE
+from eecsql.orbits import coordinates as at
+from eecsql.orbits.likelihood import ECC
 from eecsql.orbits.mixture import FREEDOM, Mixture
 from eecsql.orbits.model import Model
 from eecsql.orbits.starts import Tether, launch
@@ -106,13 +107,15 @@ class Chains:
         rng, model = self._rng, self.model
         lowest, highest = model.prior.range_of("ecc")
         ceiling = lowest + (highest - lowest) * 10.0 ** rng.uniform(-2.0, 0.0)
-        before = model.orbits(self.points)
+        states, log_volume = model.states(self.points)
+        before = model.orbits(states)
         chosen = np.flatnonzero(before[ECC] < ceiling)
-        states = model.states(self.points[:, chosen])
+        states = states.take(chosen, axis=1)
         launch(states, rng.uniform(lowest, ceiling, chosen.size), rng.uniform(-np.pi, np.pi, chosen.size))
         points = model.points(states, self.points[model.free.size :, chosen])
-        after, (log_cold, log_gain) = model.orbits(points), self._densities(points)
-        volume = np.log(after[ECC] / after[RATE] * (before[RATE] / before[ECC])[chosen])
+        after, (log_cold, log_gain) = model.orbits(states), self._densities(points)
+        # The offer follows the uniform prior, so that prior's density comes out of the ratio.
+        volume = (before[at.LOG_PRIOR] + log_volume)[chosen] - after[at.LOG_PRIOR] - model.states(points)[1]
         log_ratio = log_cold + self.heat * log_gain - self.log_target[chosen] + volume
         accepted = np.flatnonzero(log_ratio > -rng.standard_exponential(chosen.size))
         points = points.take(accepted, axis=1)

@@ -80,15 +80,6 @@ def units_for(data: Observations, prior: OrbitPrior) -> Units:
     )
 
 
-def velocity_variances(data: Observations, units: Units) -> Floats:
-    """Roughly how well the data alone give V_AWAY, V_EAST and V_NORTH, as a column. At most 1."""
-    weight = units.length_mas**2 / (data.errors_mas() ** 2).mean(axis=0)
-    time = data.epoch_mjd[data.is_position] / units.time_days
-    on_sky = weight @ (time - np.average(time, weights=weight)) ** 2
-    away = ((units.speed_kms / data.error[0, ~data.is_position]) ** 2).sum()
-    return 1.0 / (1.0 + np.array([[away], [on_sky], [on_sky]]))
-
-
 @inline
 def mass_factor(gravity: Real, log_parallax: Real) -> Real:
     """The total mass over its central value."""

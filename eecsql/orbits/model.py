@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from eecsql.jit import Floats
 from eecsql.orbits import coordinates as at
+from eecsql.orbits.charts import Chart, EnergyChart, VelocityChart
 from eecsql.orbits.likelihood import (
     CHI2,
     ECC,
@@ -54,7 +55,7 @@ class Model:
     over the pair, so the two modes always get their exact shares.
     """
 
-    def __init__(self, data: Observations, prior: OrbitPrior) -> None:
+    def __init__(self, data: Observations, prior: OrbitPrior, revolving: bool = False) -> None:
         self.data, self.prior = data, prior
         self.units = at.units_for(data, prior)
         self.terms = terms_for(data, prior)
@@ -63,7 +64,7 @@ class Model:
         fixed = (at.GRAVITY, at.PARALLAX)[uncertain:]
         self.free = np.array([row for row in range(at.STATE_ROWS) if row not in fixed])
         self.size = self.free.size + len(self.terms)
-        self._velocity_variances = at.velocity_variances(data, self.units)
+        self._chart: Chart = EnergyChart() if revolving else VelocityChart(data, self.units)
         self.has_velocities = not data.is_position.all()
         self.mean_star_rv_kms = [data.value[0, self.rows_of(name)].mean() for name in self.spectrographs]
         self.measurements = self._measurements()
@@ -101,24 +102,20 @@ class Model:
             table["closes"][rows[-1]] = OUTPUT_ROWS + 3 * number
         return table
 
-    def states(self, points: Floats) -> Floats:
-        """All rows of the state, the fixed ones included."""
+    def states(self, points: Floats) -> tuple[Floats, Floats]:
+        """All rows of the state, the fixed ones included, and ln of the volume of states per volume of points."""
         states = np.zeros((at.STATE_ROWS, points.shape[1]))
         states[self.free] = points[: self.free.size]
-        states[at.VELOCITY] *= self._taper(points)
         if not self.prior.mass_err_msun:
             states[at.PARALLAX] = states[at.GRAVITY] / 3.0
-        return states
+        states[at.VELOCITY], log_volume = self._chart.velocity(states)
+        return states, log_volume
 
     def points(self, states: Floats, terms: Floats) -> Floats:
         """The inverse of `states`, joined to the terms' coordinates."""
-        states = states.copy()
-        states[at.VELOCITY] /= self._taper(states)
-        return np.vstack([states[self.free], terms])
-
-    def _taper(self, points: Floats) -> Floats:
-        """Velocities that the data leave free shrink with the escape speed, which straightens a funnel."""
-        return 1.0 / np.sqrt(1.0 + self._velocity_variances * np.cosh(points[at.DEPTH]))  # type: ignore[no-any-return]
+        charted = states.copy()
+        charted[at.VELOCITY] = self._chart.charted(states)
+        return np.vstack([charted[self.free], terms])
 
     def term_values(self, points: Floats) -> Floats:
         """A row of zeros, then each term in its own unit."""
@@ -127,10 +124,10 @@ class Model:
             values[1 + row] = term.value(points[self.free.size + row])
         return values
 
-    def orbits(self, points: Floats) -> Floats:
-        """The points as `to_orbits` gives them."""
-        orbits = np.empty((ORBIT_ROWS + 3, points.shape[1]))
-        at.to_orbits(self.states(points), self.units, orbits)
+    def orbits(self, states: Floats) -> Floats:
+        """The states as `to_orbits` gives them."""
+        orbits = np.empty((ORBIT_ROWS + 3, states.shape[1]))
+        at.to_orbits(states, self.units, orbits)
         return orbits
 
     def misfit(self, orbits: Floats, terms: Floats, residuals: Floats = _NO_RESIDUALS) -> Floats:
@@ -145,12 +142,13 @@ class Model:
         return self.misfit(orbits, np.zeros((1 + len(self.terms), rate.size)))[LOG_JACOBIAN]  # type: ignore[no-any-return]
 
     def evaluate(self, points: Floats, residuals: Floats = _NO_RESIDUALS) -> Evaluation:
-        """Outside the prior, all but `log_prior` may be nan."""
-        orbits = self.orbits(points)
+        """Outside the prior, `log_prior` is not finite and the rest may be nan."""
+        states, log_volume = self.states(points)
+        orbits = self.orbits(states)
         output = self.misfit(orbits, self.term_values(points), residuals)
-        log_prior = orbits[at.LOG_PRIOR] + np.log(self._taper(points).prod(axis=0))
+        log_prior = orbits[at.LOG_PRIOR] + log_volume
         if self.prior.name == "observable":
-            log_prior = np.fmax(log_prior + output[LOG_JACOBIAN], -np.inf)
+            log_prior = log_prior + output[LOG_JACOBIAN]
         for row, term in enumerate(self.terms, start=self.free.size):
             log_prior = log_prior + term.log_prior(points[row])
         log_norm = self._log_norm - 0.5 * output[LOG_VARIANCE]
@@ -181,12 +179,12 @@ class Model:
             log_prior = log_prior + np.log(count)
         else:
             log_prior, log_likelihood = log_prior + math.log(2.0), both[0]
-        inside = (points[at.DEPTH] >= 0.0) & np.isfinite(log_prior + log_likelihood)
+        inside = (points[at.DEPTH] >= 0.0) & self._chart.is_principal(points) & np.isfinite(log_prior + log_likelihood)
         return np.where(inside, log_prior, -np.inf), np.where(inside, log_likelihood, 0.0)
 
     def elements(self, points: Floats) -> dict[str, Floats]:
         """The columns of `orbit_samples`. The periastron is the one nearest the mean epoch."""
-        states, units = self.states(points), self.units
+        states, units = self.states(points)[0], self.units
         nearness = np.exp(states[at.PARALLAX])
         mass = self.prior.mass_msun * at.mass_factor(states[at.GRAVITY], states[at.PARALLAX])
         if not self.prior.mass_err_msun:
@@ -198,7 +196,7 @@ class Model:
             (au_day * states[at.V_EAST], au_day * states[at.V_NORTH], au_day * states[at.V_AWAY]),
             mass,
         )
-        orbits = self.orbits(points)
+        orbits = self.orbits(states)
         days_per_radian = units.time_days / orbits[RATE]
         columns = {
             "sma_au": sma,

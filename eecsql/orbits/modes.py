@@ -1,15 +1,20 @@
 """Least-squares peaks of the posterior, found by SciPy."""
 
+import time
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 from scipy.optimize import leastsq
 
 from eecsql.jit import Floats
 from eecsql.orbits import coordinates as at
-from eecsql.orbits.likelihood import CHI2, LOG_VARIANCE, MIRROR_CHI2, OUTPUT_ROWS
+from eecsql.orbits.likelihood import CHI2, LOG_VARIANCE, MIRROR_CHI2, OUTPUT_ROWS, RATE
 from eecsql.orbits.mixture import Mixture
 from eecsql.orbits.model import Evaluation, Model, mirrored
+from eecsql.orbits.observations import Observations
+from eecsql.orbits.prior import OrbitPrior
+from eecsql.physics.constants import TWO_PI
 from eecsql.orbits.periods import fastest_rate, promising_orbits
 from eecsql.orbits.starts import Tether, launch, random_states
 from eecsql.physics.kepler import solve_kepler
@@ -17,6 +22,7 @@ from eecsql.physics.kepler import solve_kepler
 _STEP = 1e-7
 _ORIENTATIONS = 192
 _SHORT_ARC_RADIANS = 1.0
+_RIVAL_COST = 25.0  # a peak within this of the best, in chi-square, may hold some of the posterior
 
 
 @dataclass(frozen=True)
@@ -90,23 +96,58 @@ class _LeastSquares:
         return self._table
 
 
-def find_modes(model: Model, tether: Tether, count: int, rng: np.random.Generator) -> list[Mode]:
-    """The different peaks, best first. A short arc has none that tempering could miss, so it is not searched."""
-    turned = fastest_rate(model) * np.ptp(model.measurements["time"])
-    if turned < _SHORT_ARC_RADIANS and not model.spectrographs:
-        return []
-    starts = [_orient(model, tether, orbit, rng) for orbit in promising_orbits(model, count, rng).T]
-    peaks = [climb(model, start, 60) for group in starts for start in group.T]
-    modes: list[Mode] = []
-    for peak in sorted(peaks, key=lambda mode: mode.cost):
-        if not any(_same(peak, mode) for mode in modes):
-            modes.append(peak)
+def find_modes(
+    data: Observations, prior: OrbitPrior, effort: int, rng: np.random.Generator, deadline: float
+) -> tuple[Model, list[Mode]]:
+    """The model in the chart that suits the posterior, and its different peaks, best first.
+
+    A short arc has no peak that tempering could miss, so it is not searched.
+    """
+    arc, revolving = Model(data, prior), Model(data, prior, revolving=True)
+    baseline = np.ptp(arc.measurements["time"])
+    if fastest_rate(arc) * baseline < _SHORT_ARC_RADIANS and not arc.spectrographs:
+        return arc, []
+    modes = _search(revolving, effort, rng, deadline)
+    rivals = [mode.point[:, None] for mode in modes if mode.cost < modes[0].cost + _RIVAL_COST]
+    states = [revolving.states(point)[0] for point in rivals]
+    turns = min((arc.orbits(state)[RATE, 0] * baseline / TWO_PI for state in states), default=0.0)
+    if turns > (0.25 if arc.spectrographs else 0.75):
+        return revolving, modes
+    points = [arc.points(state, point[arc.free.size :]) for state, point in zip(states, rivals, strict=True)]
+    return arc, _distinct([_folded(arc, climb(arc, point[:, 0], 15)) for point in points])
+
+
+def _search(model: Model, effort: int, rng: np.random.Generator, deadline: float) -> list[Mode]:
+    """Climb from the promising orbits in turn, until several in a row lead nowhere good."""
+    peaks: list[Mode] = []
+    tether, least, failures = Tether(model), np.inf, 0
+    for orbit in promising_orbits(model, effort, rng).T:
+        found = [_folded(model, climb(model, start, 50)) for start in _orient(model, tether, orbit, rng).T]
+        peaks += [peak for peak in found if np.isfinite(peak.point).all()]
+        cost = min((peak.cost for peak in found), default=np.inf)
+        least, failures = min(least, cost), 0 if cost < least + _RIVAL_COST else failures + 1
+        if failures >= 6 * effort or time.monotonic() > deadline:
+            break
+    return _distinct(peaks)
+
+
+def _distinct(peaks: list[Mode]) -> list[Mode]:
+    """Best first, without those that lie within one standard deviation of a better one."""
+    remaining, modes = sorted(peaks, key=lambda mode: mode.cost), []
+    while remaining:
+        modes.append(best := remaining[0])
+        offsets = np.array([peak.point for peak in remaining]) - best.point
+        distances = np.linalg.norm(offsets @ _curvature_root(best, 1.0).T, axis=1)
+        remaining = list(compress(remaining, distances > 1.0))
     return modes
 
 
-def _same(peak: Mode, better: Mode) -> bool:
-    pair = np.hstack([peak.point[:, None], mirrored(peak.point[:, None])]) - better.point[:, None]
-    return bool(np.linalg.norm(_curvature_root(better, 1.0) @ pair, axis=0).min() < 1.0)
+def _folded(model: Model, mode: Mode) -> Mode:
+    """The mode or its mirror image, whichever has positive depth, in its principal coordinates."""
+    signs = mirrored(np.ones((model.size, 1)), mode.point[at.DEPTH] < 0.0)
+    point = mode.point[:, None] * signs
+    point = model.points(model.states(point)[0], point[model.free.size :])[:, 0]
+    return Mode(point, mode.cost, mode.data_slopes * signs.T, mode.prior_slopes * signs.T)
 
 
 def _orient(model: Model, tether: Tether, orbit: Floats, rng: np.random.Generator) -> Floats:
@@ -140,7 +181,7 @@ def _first_terms(model: Model, states: Floats) -> Floats:
     if (
         model.spectrographs
     ):  # chi-square is a parabola in the mass ratio, whose sign the mirror image reverses
-        orbits = model.orbits(model.points(states, values[1:]))
+        orbits = model.orbits(states)
         without = model.misfit(orbits, values)[CHI2 : MIRROR_CHI2 + 1]
         values[1] = 0.01
         direct, mirror = model.misfit(orbits, values)[CHI2 : MIRROR_CHI2 + 1] - without
@@ -156,11 +197,8 @@ def _curvature_root(mode: Mode, heat: float) -> Floats:
 
 
 def laplace_mixture(modes: list[Mode], heat: float, weight: float) -> Mixture:
-    """Normal approximations, at positive depth and of this total weight, to the modes that count at this heat."""
-    alive = [mode for mode in modes if heat * (mode.cost - modes[0].cost) < 25.0]
+    """Normal approximations, of this total weight, to the modes that count at this heat."""
+    alive = [mode for mode in modes if heat * (mode.cost - modes[0].cost) < _RIVAL_COST]
     centre = np.array([mode.point for mode in alive])
     roots = np.array([_curvature_root(mode, heat) for mode in alive])
-    behind = centre[:, at.DEPTH] < 0.0
-    roots[behind, :, : at.V_AWAY + 1] *= -1.0
-    centre = np.ascontiguousarray(mirrored(centre.T, behind).T)
     return Mixture.straight(np.full(len(alive), weight / len(alive)), centre, roots)

@@ -7,6 +7,7 @@ for. The score is only a guide to where the full likelihood should be examined.
 import math
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from eecsql.jit import Floats, inline, kernel
 from eecsql.orbits.likelihood import load
@@ -15,7 +16,7 @@ from eecsql.physics.elementary import exp, log
 from eecsql.physics.kepler import anomaly
 from eecsql.physics.sky import in_plane_position, in_plane_velocity
 
-_TRIALS_PER_BIN, _MAX_TRIALS = 600, 3_000_000
+_TRIALS_PER_CELL, _MAX_BINS = 160, 5000
 _MAX_ROWS = 64  # of each kind; more would sharpen the peaks without moving them
 _ERROR_FLOOR = 0.003
 _BLOCK = 64
@@ -32,26 +33,28 @@ def fastest_rate(model: Model) -> float:
     return min(math.sqrt(heavy * (near / smallest) ** 3), units.rate_max)
 
 
-def promising_orbits(model: Model, count: int, rng: np.random.Generator) -> Floats:
-    """Up to `count` of [(rate, ecc, mean anomaly at the coordinates' epoch), orbit], best first, all different."""
-    search = _Search(model, rng)
-    span = (search.highest[0] - search.lowest[0]).item()
-    bins = int(
-        np.clip(span * np.ptp(model.measurements["time"]) / math.pi, 8, _MAX_TRIALS // _TRIALS_PER_BIN)
-    )
-    step = np.array([span / bins, 0.15, 0.6])[:, None, None]
+def promising_orbits(model: Model, effort: int, rng: np.random.Generator) -> Floats:
+    """Different local optima as [(rate, ecc, mean anomaly at the coordinates' epoch), orbit], best first."""
+    search, baseline = _Search(model, rng), np.ptp(model.measurements["time"])
+    span = search.highest - search.lowest
+    # A cell is half a revolution over the baseline, by half of the eccentricities, by half of the phases.
+    bins = int(np.clip(span[0].item() * baseline / math.pi, 2, _MAX_BINS))
+    shape = np.array([bins, 2, 2])[:, None, None]
+    cells = np.indices(shape.ravel()).reshape(3, -1, 1)
     leaders = []
-    for first in range(0, bins, 64):
-        unit = rng.random((3, min(64, bins - first), _TRIALS_PER_BIN))
-        unit[0] = (unit[0] + first + np.arange(unit.shape[1])[:, None]) / bins
-        leaders.append(search.best(search.lowest + unit * (search.highest - search.lowest)))
+    for first in range(0, cells.shape[1], 256):
+        some = cells[:, first : first + 256]
+        unit = (some + rng.random((3, some.shape[1], _TRIALS_PER_CELL * effort))) / shape
+        leaders.append(search.best(search.lowest + unit * span))
     found = np.hstack(leaders)
-    for round_ in range(12):
-        found = found[:, np.argsort(found[3])[: max(count, 256 >> (round_ // 3))]]
-        noise = rng.standard_normal((3, found.shape[1], 32)) * step * 0.7 ** (round_ + 1)
+    for zoom in range(12):
+        found = found[:, np.argsort(found[3])[: effort * (512 if zoom < 4 else 256)]]
+        noise = rng.standard_normal((3, found.shape[1], 32)) * span / shape * 0.3 * 0.7**zoom
         noise[:, :, 0] = 0.0
         found = search.best(found[:3, :, None] + noise)
-    return found[:3, np.argsort(found[3])[:count]]
+    rate, ecc, phase, _ = found = found[:, np.argsort(found[3])]
+    likeness = np.array([0.2 * rate * baseline, ecc * np.cos(phase), ecc * np.sin(phase)]).T
+    return found[:3, ~np.triu(cdist(likeness, likeness) < 0.04, k=1).any(axis=0)]
 
 
 class _Search:

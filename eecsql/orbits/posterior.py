@@ -11,7 +11,7 @@ from eecsql.errors import InputError
 from eecsql.jit import Floats
 from eecsql.orbits import coordinates as at
 from eecsql.orbits.likelihood import OUTPUT_ROWS
-from eecsql.orbits.model import Model, mirrored
+from eecsql.orbits.model import mirrored
 from eecsql.orbits.modes import climb, residuals
 from eecsql.orbits.observations import QUANTITIES, Observations
 from eecsql.orbits.prior import CIRCULAR, DEFAULT_LIMITS, OrbitPrior
@@ -39,8 +39,7 @@ def sample_posterior(
     The same generator gives the same draws, unless the time limit is reached.
     """
     check_effort(samples, time_limit_s)
-    model = Model(Observations.from_frame(data), prior)
-    return Posterior(model, draw(model, samples, rng, time_limit_s), rng)
+    return Posterior(draw(Observations.from_frame(data), prior, samples, rng, time_limit_s), rng)
 
 
 def check_effort(samples: int, time_limit_s: float) -> None:
@@ -54,8 +53,9 @@ def check_effort(samples: int, time_limit_s: float) -> None:
 class Posterior:
     """`draws` has the columns of `orbit_samples`; `terms` maps (name, instrument) to the matching values."""
 
-    def __init__(self, model: Model, draws: Draws, rng: np.random.Generator) -> None:
-        self.model, self._sampled = model, draws
+    def __init__(self, draws: Draws, rng: np.random.Generator) -> None:
+        self.model = model = draws.model
+        self._sampled = draws
         self.ess, self.rhat, self.converged = draws.ess, draws.rhat, draws.converged
         found = model.evaluate(draws.points)
         direct, mirror = np.where(found.allowed, found.log_likelihood, -np.inf)
@@ -147,7 +147,7 @@ class Posterior:
         # A short arc pins only four of the six elements, so this counts two more degrees of freedom.
         if chdtrc(self.degrees_of_freedom + 2, self.chi2) < _POOR_FIT_CHANCE:
             reasons.append(f"poor fit: chi-square {self.chi2:.0f} for {self.model.data.count} values")
-        pulls = np.median(self.model.orbits(self._points)[at.MASS_PULL :], axis=1)
+        pulls = np.median(self.model.orbits(self.model.states(self._points)[0])[at.MASS_PULL :], axis=1)
         for name, pull in zip(("mass", "parallax"), pulls, strict=True):
             if chdtrc(1, pull**2) < _POOR_FIT_CHANCE:
                 reasons.append(f"poor fit: the {name} is {abs(pull):.1f} sigma from its prior")

@@ -11,6 +11,9 @@ from eecsql.orbits.chains import Chains
 from eecsql.orbits.diagnostics import bridge_evidence, ess_and_rhat
 from eecsql.orbits.likelihood import ECC, RATE
 from eecsql.orbits.model import Model
+from eecsql.orbits.modes import find_modes
+from eecsql.orbits.observations import Observations
+from eecsql.orbits.prior import OrbitPrior
 from eecsql.orbits.tempering import temper
 
 MAX_RHAT = 1.05
@@ -25,6 +28,7 @@ _MAX_STORED = 400_000
 class Draws:
     """Equally weighted points, before each is given to itself or its mirror image."""
 
+    model: Model
     points: Floats
     ess: float
     rhat: float
@@ -33,12 +37,13 @@ class Draws:
     converged: bool
 
 
-def draw(model: Model, samples: int, rng: np.random.Generator, time_limit_s: float) -> Draws:
+def draw(data: Observations, prior: OrbitPrior, samples: int, rng: np.random.Generator, time_limit_s: float) -> Draws:
     """Draws with an effective size of `samples`, or the best that the time allows."""
     deadline = time.monotonic() + time_limit_s
     tries: list[Draws] = []
-    for density, patience in _ATTEMPTS:
-        chains = temper(model, density * max(model.size, 8), rng, deadline)
+    for effort, (density, patience) in enumerate(_ATTEMPTS, start=1):
+        model, modes = find_modes(data, prior, effort, rng, deadline)
+        chains = temper(model, modes, density * max(model.size, 8), rng, deadline)
         tries.append(_collect(chains, samples, patience, rng, deadline))
         if tries[-1].converged or time.monotonic() > deadline:
             break
@@ -98,8 +103,8 @@ def _judge(chains: Chains, history: _History, length: int, samples: int) -> Draw
     states = history.thinned(length)
     points = states[:-2].reshape(chains.model.size, -1)
     if chains.heat < 1.0:  # not yet the posterior
-        return Draws(points, 0.0, math.inf, math.nan, math.nan, converged=False)
-    elements = chains.model.orbits(points)[[RATE, ECC]].reshape(2, *states.shape[1:])
+        return Draws(chains.model, points, 0.0, math.inf, math.nan, math.nan, converged=False)
+    elements = chains.model.orbits(chains.model.states(points)[0])[[RATE, ECC]].reshape(2, *states.shape[1:])
     ess, rhat = ess_and_rhat(np.concatenate([states[:-2], states[-1:], elements]))
     log_integral, error = bridge_evidence(np.concatenate(history.proposed), states[-2])
-    return Draws(points, ess, rhat, log_integral, error, ess >= samples and rhat <= MAX_RHAT)
+    return Draws(chains.model, points, ess, rhat, log_integral, error, ess >= samples and rhat <= MAX_RHAT)

@@ -73,7 +73,7 @@ def _weighted_points(
     radius = launch(states, ecc, rng.uniform(-math.pi, math.pi, count))
 
     points = model.points(states, np.reshape([term.draw(count, rng) for term in model.terms], (-1, count)))
-    orbits, images = model.orbits(points), model.allowed(points).sum(axis=0)
+    orbits, images = model.orbits(states), model.allowed(points).sum(axis=0)
     inside = np.isfinite(orbits[at.LOG_PRIOR]) & (images > 0)
     log_weight = np.log((images * stretch / radius**3 / proposal)[inside])
     if model.prior.name == "observable":

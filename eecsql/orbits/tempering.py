@@ -13,7 +13,7 @@ from eecsql.jit import Floats, Ints
 from eecsql.orbits.chains import Chains
 from eecsql.orbits.mixture import Mixture, features
 from eecsql.orbits.model import Model
-from eecsql.orbits.modes import Mode, find_modes, laplace_mixture
+from eecsql.orbits.modes import Mode, laplace_mixture
 from eecsql.orbits.starts import Tether, effective_count, prior_points, resample
 
 _SURVIVING_SHARE = 0.5  # the effective share of the population that each rise in heat leaves
@@ -21,11 +21,11 @@ _GOOD_JUMP_RATE = 0.65
 _MAX_STAGES = 400
 
 
-def temper(model: Model, count: int, rng: np.random.Generator, deadline: float) -> Chains:
+def temper(model: Model, modes: list[Mode], count: int, rng: np.random.Generator, deadline: float) -> Chains:
     """`count` chains at the posterior, or short of it if `time.monotonic()` passes the deadline."""
     tether = Tether(model)
     chains = Chains(model, tether, prior_points(model, tether, count, rng), rng)
-    learner = _Learner(chains, find_modes(model, tether, 6 + count // 512, rng), rng)
+    learner = _Learner(chains, modes, rng)
     learner.relax()
     for _ in range(_MAX_STAGES):
         if time.monotonic() > deadline:
