@@ -29,7 +29,8 @@ app = typer.Typer(
     add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
 )
 for _name in COMMANDS:
-    app.command(_name)(getattr(import_module(f"eecsql.cli.{_name}"), _name))
+    _command = getattr(import_module(f"eecsql.cli.{_name}"), _name)
+    app.command(_name, short_help=_command.__doc__.partition("\n")[0])(_command)  # wrapped, not cut short
 
 
 def _print_version(asked: bool) -> None:

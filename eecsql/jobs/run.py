@@ -18,13 +18,12 @@ from typing import Any, Self, TypeVar
 import polars as pl
 
 import eecsql
-from eecsql.errors import InputError
 from eecsql.jobs.parts import Parts
 from eecsql.jobs.pool import Workers, spread
 from eecsql.jobs.progress import progress
 from eecsql.jobs.shard import Task
 from eecsql.tables import staging
-from eecsql.tables.checks import check_count
+from eecsql.tables.checks import check_count, check_path
 from eecsql.tables.database import Parameters, query
 from eecsql.tables.manifest import (
     FORMAT_VERSION,
@@ -70,9 +69,7 @@ class Run:
             seed=None if settings.get("seed") is None else check_count("seed", settings["seed"], 0),
             settings=dict(settings),
         )
-        if out is not None and not (isinstance(out, str | os.PathLike) and str(out)):
-            raise InputError(f"out must be the path of a folder, not {out!r}.")
-        self._out = None if out is None else Path(out).expanduser().resolve()
+        self._out = None if out is None else check_path("out", out).resolve()
         self._main, self._overwrite = main, overwrite
         self._inputs = {f"input_{name}": frame for name, frame in (inputs or {}).items()}
         self._maps, self._additions = count(), count()

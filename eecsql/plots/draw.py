@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 
 from eecsql.errors import InputError
 from eecsql.plots import FIGURES
+from eecsql.tables.checks import check_path
 from eecsql.tables.names import listing
 from eecsql.tables.results import ResultsSource, open_results
 
@@ -37,7 +38,7 @@ def save_figures(
     figures: Mapping[str, Figure], out: str | os.PathLike[str], format: str = "png", overwrite: bool = False
 ) -> list[Path]:
     """Write each figure, whole or not at all, to `out/<name>.<format>`."""
-    folder = Path(out).expanduser()
+    folder = check_path("out", out)
     paths = [folder / f"{name}.{format}" for name in figures]
     if not overwrite and (taken := [path.name for path in paths if path.exists()]):
         raise InputError(f"{folder} already has {listing(taken)}. Choose another folder, or use --overwrite.")

@@ -77,7 +77,7 @@ def parse_numbers(cells: pl.Series, mark: DecimalMark, unit: str | None, scale: 
 def parse_text(cells: pl.Series) -> pl.Series:
     """Labels without padding. The number 1.0, which a spreadsheet or pandas made of 1, is "1"."""
     text = (cells.fill_nan(None) if cells.dtype.is_float() else cells).cast(pl.String)
-    text = text.str.replace_all("\u00a0", " ", literal=True).str.strip_chars()
+    text = text.str.replace_all("\u00a0", " ", literal=True).str.normalize("NFC").str.strip_chars()
     return text.str.replace(r"^(\d+)\.0$", "$1").replace("", None)
 
 

@@ -1,7 +1,10 @@
 """Checks of single option values, worded alike in every command."""
 
 import math
+import os
+import reprlib
 from numbers import Integral, Real
+from pathlib import Path
 
 from eecsql.errors import InputError
 
@@ -23,6 +26,14 @@ def check_count(name: str, value: object, low: int = 1, high: float = math.inf) 
     if whole and not isinstance(value, bool) and low <= (count := int(value)) <= high:  # type: ignore[call-overload]
         return int(count)
     raise InputError(f"{name} must be a whole number{_bounds(low, high)}, not {value!r}.")
+
+
+def check_path(name: str, value: object) -> Path:
+    """`value` as a path on this machine, with ~ expanded."""
+    text = os.fspath(value) if isinstance(value, str | os.PathLike) else ""
+    if not text or "\0" in text or "://" in text:
+        raise InputError(f"{name} must be a path on this machine, not {reprlib.repr(value)}.")
+    return Path(os.path.expanduser(text))  # noqa: PTH111 (Path's own raises on a file called ~draft)
 
 
 def _bounds(low: float, high: float, exclusive: bool = False) -> str:

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
-from eecsql.tables.units import known_unit
+from eecsql.tables.names import listing
+from eecsql.tables.units import factor, known_unit
 
 _UNIT_IN_HEADER = re.compile(r"(.+?)\s*(?:\((.*)\)|\[(.*)\]|(?:/|,| in )\s*(.+))", re.DOTALL)
 _LONGEST_HEADER = 200
@@ -82,7 +83,13 @@ class Vocabulary:
         if with_unit and known_unit(suffix or "") not in (None, "K", "h"):
             return with_unit
         banded = self._open_ended(stem, suffix) if suffix and not with_unit else None
-        return banded or self._open_ended(header, unit) or with_unit
+        if banded and factor(banded.unit or "", banded.column.unit):
+            return banded
+        return self._open_ended(header, unit) or with_unit
+
+    def hint(self) -> str:
+        """What to tell someone whose headers are not understood at all."""
+        return f"The header must name columns such as {listing([c.name for c in self.columns], 8)}."
 
     def _open_ended(self, header: str, unit: str | None) -> Match | None:
         column = self._patterns(normalise(header)) if self._patterns else None

@@ -97,6 +97,7 @@ def _dates(text: pl.Series) -> pl.Series:
     )
     tidy = tidy.set(~tidy.str.contains(r"\b[12]\d{3}\b").fill_null(False), None)  # no two-digit years
     found = _first_fit(tidy, _DAYS)
+    tidy = tidy.set(found.is_not_null(), None)
     for orders in _EITHER_ORDER:
         one, other = sorted((_first_fit(tidy, [order]) for order in orders), key=pl.Series.null_count)
         if one.equals(other) or (

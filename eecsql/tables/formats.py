@@ -9,12 +9,12 @@ import warnings
 import zipfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import polars as pl
 
 from eecsql.errors import InputError
+from eecsql.tables.checks import check_path
 from eecsql.tables.columns import Vocabulary
 from eecsql.tables.grid import MAX_BYTES, Grid, check_bytes, check_size
 from eecsql.tables.loose import find_header, numbered_lines, read_lines
@@ -55,10 +55,9 @@ def load(source: Source, vocabulary: Vocabulary, allow_headerless: bool) -> Grid
 
 
 def _read_bytes(source: str | os.PathLike[str]) -> bytes:
-    if "\0" in str(source) or "://" in str(source):
-        raise InputError("this is not the path of a file. Nothing is fetched from the network.")
+    path = check_path("it", source)
     try:
-        with sys.stdin.buffer if str(source) == "-" else Path(source).expanduser().open("rb") as file:
+        with sys.stdin.buffer if str(source) == "-" else path.open("rb") as file:
             check_bytes(os.fstat(file.fileno()).st_size)
             data = file.read(MAX_BYTES + 1)
     except OSError as error:

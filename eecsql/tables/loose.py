@@ -245,7 +245,4 @@ def _no_header(lines: pl.DataFrame, vocabulary: Vocabulary, place: str) -> str:
     line, text, _ = lines.filter(~pl.col("comment")).row(0)
     names = [column.name for column in vocabulary.columns]
     near = next(filter(None, (suggestion(word, names) for word in re.findall(r"\w+", text[:300]))), "")
-    return (
-        f"no header was found; {place} {line} is {text[:80]!r}.{near} "
-        f"The header must name columns such as {listing(names, 8)}."
-    )
+    return f"no header was found; {place} {line} is {text[:80]!r}.{near} {vocabulary.hint()}"

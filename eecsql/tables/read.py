@@ -93,6 +93,8 @@ def _find_columns(grid: Grid, vocabulary: Vocabulary, table: Table) -> dict[str,
             )
         match, header, cells = rivals[0]
         found[name] = _Found(match.column, header, match.unit, _readable(cells, header))
+    if not found:
+        raise InputError(f"none of its columns ({listing(grid.headers or ())}) is known. {vocabulary.hint()}")
     absent = [column for column in vocabulary.columns if column.name not in found]
     if unknown:
         table.notice(_ignored(unknown, absent))

@@ -9,7 +9,7 @@ import polars.selectors as cs
 
 MAX_SHOWN_ROWS = 200
 _BATCH_ROWS = 50_000
-_DIGITS = 4
+_DIGITS, _ERROR_DIGITS = 4, 2
 _GAP = "  "
 # A spreadsheet would evaluate text that starts like this.
 _FORMULA = r"^(\s*[=+\-@]|[\t\r])"
@@ -87,7 +87,8 @@ def _cells(column: pl.Series, errors: pl.Series | None) -> list[str]:
     from rich.cells import cell_len
 
     if column.dtype.is_float():
-        values = _numbers(column.to_list(), [] if errors is None else errors.to_list())
+        digits = _ERROR_DIGITS if "_err" in column.name else _DIGITS
+        values = _numbers(column.to_list(), [] if errors is None else errors.to_list(), digits)
     else:
         values = ["" if value is None else _visible(str(value)) for value in column.to_list()]
     header = _visible(column.name)
@@ -101,14 +102,14 @@ def _visible(text: str) -> str:
     return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
 
 
-def _numbers(values: Sequence[float | None], errors: Sequence[float | None]) -> list[str]:
+def _numbers(values: Sequence[float | None], errors: Sequence[float | None], digits: int) -> list[str]:
     """One notation for a column: short values in full, others rounded, but never past their errors."""
     sizes = [abs(value) for value in values if value and math.isfinite(value)] or [1.0]
     if max(sizes) < 1e-3 or max(sizes) >= 1e15:
-        return ["" if value is None else f"{value:.{_DIGITS - 1}e}" for value in values]
+        return ["" if value is None else f"{value:.{digits - 1}e}" for value in values]
     decimals = next((n for n in range(7) if all(round(size, n) == size for size in sizes)), None)
     if decimals is None:
-        needs = [_DIGITS - 1 - math.floor(math.log10(max(sorted(sizes)[len(sizes) // 2], max(sizes) / 10)))]
+        needs = [digits - 1 - math.floor(math.log10(max(sorted(sizes)[len(sizes) // 2], max(sizes) / 10)))]
         needs += [1 - math.floor(math.log10(error)) for error in errors if error and 1e-9 < error < math.inf]
         decimals = max(2, *needs)
     return [

@@ -8,6 +8,7 @@ from typing import Any
 import polars as pl
 
 from eecsql.errors import InputError
+from eecsql.tables.checks import check_path
 from eecsql.tables.manifest import Manifest, read_manifest, run_id_of, table_file
 from eecsql.tables.names import listing, suggestion
 from eecsql.tables.staging import finish_interrupted_swap, staging_folder
@@ -96,9 +97,7 @@ def open_results(source: ResultsSource) -> Results:
     """Open a folder that a command wrote with `--out`. A `Results` is passed through."""
     if isinstance(source, Results):
         return source
-    if not isinstance(source, str | os.PathLike):
-        raise InputError(f"Expected results or the path of a results folder, not a {type(source).__name__}.")
-    folder = Path(source).expanduser().resolve()
+    folder = check_path("A results folder", source).resolve()
     if not folder.exists():
         finish_interrupted_swap(folder)
     if not folder.exists():

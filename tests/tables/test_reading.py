@@ -72,6 +72,7 @@ FORMS = {
     "bom": TEXT.encode("utf-8-sig"),
     "windows": TEXT.replace("\n", "\r\n").encode("cp1252"),
     "utf-16 tabs": TEXT.replace(",", "\t").encode("utf-16"),
+    "decomposed accents": TEXT.replace("ü", "u\u0308"),
     "old mac": TEXT.replace("\n", "\r"),
     "decimal commas": TEXT.replace(",", ";").replace(".", ","),
     "excel hint": "sep=;\n" + TEXT.replace(",", ";"),
