@@ -17,6 +17,7 @@ from eecsql.errors import InputError
 COMMANDS = (
     "classify",
     "sample",
+    "survey",
     "population",
     "recovery",
     "coverage",
@@ -61,7 +62,7 @@ class _Notices(logging.Handler):
 def run() -> None:
     """Run the command line, and turn what users can mend into a message and an exit status."""
     logging.getLogger("eecsql").addHandler(_Notices())
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # a batch system's time limit
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # a batch system's time limit
     try:
         app(prog_name="eecsql")
     except InputError as error:

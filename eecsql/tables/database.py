@@ -6,7 +6,8 @@ import tempfile
 import threading
 import uuid
 import weakref
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -27,6 +28,18 @@ _LOOKS_AROUND = re.compile(
 _threads = threading.local()
 
 
+@contextmanager
+def _interruptible() -> Iterator[None]:
+    """DuckDB turns Ctrl-C into a RuntimeError."""
+    try:
+        yield
+    except RuntimeError as error:
+        if "Query interrupted" in str(error):
+            raise KeyboardInterrupt from None
+        raise
+
+
+@_interruptible()
 def connect(*results: ResultsSource, needed_by: str | None = None) -> duckdb.DuckDBPyConnection:
     """A new connection that holds the catalogs, the macros, and the tables of `results` as views.
 
@@ -46,6 +59,7 @@ def connect(*results: ResultsSource, needed_by: str | None = None) -> duckdb.Duc
     return library.connection
 
 
+@_interruptible()
 def sql(text: str, /, *results: ResultsSource, params: Parameters = None, **frames: Any) -> pl.DataFrame:
     """Run SQL over the catalogs, the macros, any results, and frames named by keyword."""
     if not text.strip():
@@ -62,6 +76,7 @@ def sql(text: str, /, *results: ResultsSource, params: Parameters = None, **fram
         raise InputError(str(error)) from None
 
 
+@_interruptible()
 def query(text: str, /, params: Parameters = None, **frames: Any) -> pl.DataFrame:
     """Run the package's own SQL on this thread's single-threaded connection, which is kept for reuse.
 

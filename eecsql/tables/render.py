@@ -39,15 +39,17 @@ def as_json(frame: pl.DataFrame) -> Iterator[str]:
 
 
 def as_table(frame: pl.DataFrame, width: int | None = None) -> Iterator[str]:
-    """Aligned columns. Those that do not fit in `width` go on below, beside the first column again."""
+    """Aligned columns. Those that do not fit in `width` go on below, beside the leading ones again."""
     if not frame.width:
         return
     shown = _printable(frame.head(MAX_SHOWN_ROWS))
-    first, *others = (_cells(column, _error_column(column.name, shown)) for column in shown)
-    blocks = [[first]]
-    for column in others:
-        if width and len(blocks[-1]) > 1 and len(_GAP.join(c[1] for c in [*blocks[-1], column])) > width:
-            blocks.append([first])
+    columns = [_cells(column, _error_column(column.name, shown)) for column in shown]
+    keys = columns[: 2 if shown.dtypes[1:2] == [pl.String] else 1]  # such as rank and name
+    blocks = [list(keys)]
+    for column in columns[len(keys) :]:
+        header = _GAP.join(cells[1] for cells in (*blocks[-1], column))
+        if width and len(header) > width and len(blocks[-1]) > len(keys):
+            blocks.append(list(keys))
         blocks[-1].append(column)
     yield "\n".join("".join(_GAP.join(row).rstrip() + "\n" for row in zip(*b, strict=True)) for b in blocks)
     if frame.height > shown.height:
