@@ -31,7 +31,11 @@ app = typer.Typer(
 )
 for _name in COMMANDS:
     _command = getattr(import_module(f"eecsql.cli.{_name}"), _name)
-    app.command(_name, short_help=_command.__doc__.partition("\n")[0])(_command)  # wrapped, not cut short
+    app.command(
+        _name,
+        short_help=_command.__doc__.partition("\n")[0],  # wrapped, not cut short
+        context_settings={"ignore_unknown_options": _name == "sql"},  # a query may open with a -- comment
+    )(_command)
 
 
 def _print_version(asked: bool) -> None:

@@ -19,6 +19,7 @@ def dask_executor(address: str) -> Iterator[Executor]:
         raise InputError("--scheduler needs Dask: pip install 'eecsql[cluster]'") from None
     if not address.strip():
         raise InputError("--scheduler is empty. Give an address such as tcp://HOST:8786.")
+    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # its tracebacks repeat the errors below
     try:
         client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:

@@ -59,7 +59,7 @@ def as_table(frame: pl.DataFrame, width: int | None = None) -> Iterator[str]:
 
 
 def _printable(frame: pl.DataFrame) -> pl.DataFrame:
-    """SQL's decimals as numbers; categories, bytes and intervals as text."""
+    """SQL's decimals as numbers; maps as lists; categories, bytes and intervals as text."""
     return frame.with_columns(_plain_column(column) for column in frame)
 
 
@@ -69,6 +69,8 @@ def _plain_column(column: pl.Series) -> pl.Series:
             return column.cast(pl.Float64 if scale else pl.Int128)
         case pl.Categorical() | pl.Enum():
             return column.cast(pl.String)
+        case pl.Map():
+            return column.map.entries()
         case pl.Binary():
             return column.bin.encode("hex")
         case pl.Duration():
