@@ -16,6 +16,8 @@ from eecsql.errors import InputError
 # Each is a function of that name in cli/<name>.py; --help lists them in this order.
 COMMANDS = (
     "classify",
+    "plan",
+    "evidence",
     "sample",
     "survey",
     "population",

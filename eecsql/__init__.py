@@ -8,15 +8,18 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from eecsql.classification.classify import classify as classify
-    from eecsql.priors.prior import Prior as Prior
-    from eecsql.priors.sample import sample as sample
     from eecsql.dynamics.stability import stability as stability
     from eecsql.errors import InputError as InputError
+    from eecsql.planning.evidence import evidence as evidence
+    from eecsql.planning.plan import plan as plan
     from eecsql.plots.draw import plot as plot
     from eecsql.populations.beta import fit_beta as fit_beta
     from eecsql.populations.coverage import coverage as coverage
     from eecsql.populations.inference import population as population
     from eecsql.populations.recovery import recovery as recovery
+    from eecsql.priors.prior import Prior as Prior
+    from eecsql.priors.sample import sample as sample
+    from eecsql.surveys.survey import survey as survey
     from eecsql.tables.database import connect as connect
     from eecsql.tables.database import sql as sql
     from eecsql.tables.results import Results as Results
@@ -26,6 +29,9 @@ __version__ = "0.1.0"
 
 _HOMES = {
     "classify": "classification.classify",
+    "survey": "surveys.survey",
+    "plan": "planning.plan",
+    "evidence": "planning.evidence",
     "Prior": "priors.prior",
     "sample": "priors.sample",
     "InputError": "errors",

@@ -20,13 +20,13 @@ Ints = NDArray[np.int64]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Full fastmath would make isnan() lie; these two are enough for loops to vectorise.
-_OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract"}}
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract"}, "no_cfunc_wrapper": True}
 _IMPORT = re.compile(r"^from eecsql\.((?!tables|jobs|errors)[\w.]+) import", re.MULTILINE)
 
 
 def kernel(function: Function) -> Function:
     """Compile an entry point on its first call, and keep the machine code on disk where that is possible."""
-    dispatcher = numba.njit(nogil=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+    dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
     with suppress(RuntimeError):  # no folder can be written
         dispatcher._cache = _Cache(function)
     return cast(Function, dispatcher)
@@ -71,7 +71,9 @@ class _Cache(FunctionCache):  # type: ignore[misc]
 
 @cache
 def _announce() -> None:
-    logging.getLogger("eecsql").warning("Compiling for this machine; later runs start at once.")
+    logging.getLogger("eecsql").warning(
+        "Compiling for this machine; later runs start at once.", extra={"live": True}
+    )
 
 
 @cache

@@ -18,6 +18,12 @@ def period_days(sma_au: Real, mass_msun: Real) -> Real:
 
 
 @inline
+def semi_major_axis_au(period: Real, mass_msun: Real) -> Real:
+    """The size of an orbit with a period in days around a total mass."""
+    return np.cbrt(mass_msun * (period / DAYS_AT_1_AU) ** 2)
+
+
+@inline
 def anomaly(mean_anomaly: Real, e: Real) -> tuple[Real, Real, Real]:
     """The eccentric anomaly E, on the mean anomaly's own turn, with sin E and cos E. Radians; 0 <= e < 1."""
     reduced = wrap(mean_anomaly)

@@ -1,0 +1,88 @@
+"""Detections of planets whose truth is known, made by the plain sampler, for checking calibration.
+
+Errors do not depend on the truth, and planets are chosen by what was measured, so exact inference is calibrated.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from benchmarks.rejection import Planets, draw, look, model
+
+STARS = (
+    {"distance_pc": 10.0, "star_mass_msun": 1.0, "star_luminosity_lsun": 1.0},
+    {"distance_pc": 6.0, "star_mass_msun": 0.7, "star_luminosity_lsun": 0.25, "star_teff_k": 4800.0},
+    {"distance_pc": 3.5, "star_mass_msun": 0.35, "star_luminosity_lsun": 0.03, "star_teff_k": 3500.0},
+)
+# A measured column, the column of its error, and that error. Contrast errors are for a star like the Sun.
+ERRORS = {
+    "sep_mas": ("sep_err_mas", 3.8),
+    "pa_deg": ("pa_err_deg", 2.0),
+    "contrast": ("contrast_err", 1.5e-11),
+    "contrast_uv": ("contrast_uv_err", 4e-11),
+    "contrast_nir": ("contrast_nir_err", 2.5e-11),
+    "period_days": ("period_err_days", 20.0),
+    "rv_k_cms": ("rv_k_err_cms", 5.0),
+    "mean_anomaly_deg": ("mean_anomaly_err_deg", 30.0),
+    "sma_au": ("sma_err_au", 0.08),
+    "ecc": ("ecc_err", 0.05),
+    "phase_angle_deg": ("phase_angle_err_deg", 15.0),
+    "wobble_uas": ("wobble_err_uas", 0.1),
+}
+IWA_MAS = 50.0
+
+
+def simulate(
+    count: int, rng: np.random.Generator, more: Sequence[str] = (), visits: int = 1, sharper: float = 1.0
+) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """Detections and their truth. Later visits, about 90 days apart, may miss the planet."""
+    detections, truths = [], []
+    columns = ["sep_mas", "contrast", *["pa_deg"] * (visits > 1)]
+    for number, star in enumerate(STARS):
+        wanted = count // len(STARS)
+        planets = draw(rng, 40 * wanted, star, colours=any(name.startswith("contrast_") for name in more))
+        floor = 4e-11 / star["star_luminosity_lsun"]
+        first = _measure(planets, 0.0, [*columns, *more], floor, sharper, rng)
+        chosen = (first["contrast"] > floor) & first["sep_mas"].is_between(IWA_MAS, 400)
+        kept = np.flatnonzero(chosen.to_numpy())[:wanted]
+        planets = {key: values[kept] if np.ndim(values) else values for key, values in planets.items()}
+        names = pl.Series("name", [f"planet {number}-{k}" for k in range(kept.size)])
+        rows = [first[kept]]
+        for visit in range(1, visits):
+            days = 90.0 * visit + rng.uniform(-20, 20)
+            rows.append(_revisit(planets, days, columns, floor, sharper, rng))
+        detections += [frame.with_columns(names, **star) for frame in rows]
+        truths.append(pl.DataFrame(planets).with_columns(names))
+    return pl.concat(detections, how="diagonal_relaxed"), pl.concat(truths)
+
+
+def _measure(
+    planets: Planets, days: float, columns: list[str], floor: float, sharper: float, rng: np.random.Generator
+) -> pl.DataFrame:
+    seen, measured = look(planets, days), dict[str, object](epoch_mjd=62000.0 + days)
+    for name in columns:
+        err_name, err = ERRORS[name]
+        err *= (floor / 4e-11 if name.startswith("contrast") else 1.0) / sharper
+        measured |= {name: rng.normal(model(name, planets, seen), err), err_name: err}
+    return pl.DataFrame(measured)
+
+
+def _revisit(
+    planets: Planets, days: float, columns: list[str], floor: float, sharper: float, rng: np.random.Generator
+) -> pl.DataFrame:
+    seen = look(planets, days)
+    missed = pl.Series((seen["sep_mas"] < IWA_MAS) | (seen["contrast"] <= floor))
+    return _measure(planets, days, columns, floor, sharper, rng).with_columns(
+        pl.when(~missed).then(pl.exclude("epoch_mjd")),
+        iwa_mas=pl.when(missed).then(IWA_MAS),
+        contrast_max=pl.when(missed).then(floor),
+    )
+
+
+def calibration_z(classified: pl.DataFrame, truth: pl.DataFrame, bins: int = 5) -> list[float]:
+    """In each bin of probability, the EECs found less those expected, in standard deviations."""
+    p = pl.col("p_eec")
+    variance = (p * (1 - p) + pl.col("p_eec_err") ** 2).sum()
+    scored = classified.join(truth, "name").group_by(bin=(p * bins).floor().clip(0, bins - 1))
+    return scored.agg(z=(pl.col("eec") - p).sum() / variance.sqrt()).sort("bin")["z"].to_list()

@@ -1,0 +1,92 @@
+"""From a table of detections to a ranked list of exo-Earth candidates."""
+
+import logging
+from collections.abc import Iterator, Mapping
+from functools import partial
+
+import msgspec
+import polars as pl
+
+from eecsql.classification.detections import read_detections
+from eecsql.classification.engine import classify_rows
+from eecsql.classification.observables import bands_in
+from eecsql.jobs.run import Out, Run, Workers
+from eecsql.priors.options import chosen_prior
+from eecsql.priors.packed import pack
+from eecsql.priors.prior import Band, PriorSource
+from eecsql.tables.checks import check_number
+from eecsql.tables.read import Source
+from eecsql.tables.results import Results, ResultsSource
+
+# A shard is about a second's work, in units of one image at an error of 0.01.
+_SHARD_WORK = 2000
+_REVISIT_WORK = 20
+
+
+def classify(
+    detections: Source,
+    *,
+    prior: PriorSource = "bixel2020",
+    precision: float = 0.01,
+    bands: Mapping[str, Band] | None = None,
+    eccentricity: ResultsSource | None = None,
+    draws: bool = False,
+    skip_bad: bool = False,
+    seed: int = 0,
+    workers: Workers = None,
+    out: Out = None,
+    overwrite: bool = False,
+) -> Results:
+    """Each planet's probability of being an exo-Earth candidate, what else it could be, and its rank.
+
+    `detections` is a file or frame; rows that share a name are visits of one planet. Each planet is drawn until
+    `p_eec_err` is at most `precision`. `bands` gives named bands their wavelengths in nm, `eccentricity` takes
+    that part of the prior from results of `population`, and `draws` keeps the weighted draws.
+    """
+    precision = checked_precision(precision)
+    chosen = chosen_prior(prior, eccentricity, bands)
+    rows, problems = read_detections(detections, skip_bad)
+    pack(chosen, bands_in(rows.columns))  # refuses a bad band before any work starts
+    settings = {"prior": msgspec.to_builtins(chosen), "precision": precision, "draws": draws, "seed": seed}
+    inputs = {"detections": rows} | ({"problems": problems} if problems.height else {})
+    with Run(
+        "classify", main="classifications", settings=settings, inputs=inputs, out=out, overwrite=overwrite
+    ) as run:
+        work = partial(
+            classify_rows,
+            prior=chosen,
+            seed=seed,
+            precision=precision,
+            breakdown=True,
+            percentiles=True,
+            draws=draws,
+        )
+        run.map(
+            work, list(shards_of(rows, precision, 10 if draws else 1)), workers=workers, label="Classifying"
+        )
+        ranked = run.query("from ranking(verdicts)")
+        run.drop("verdicts")
+        run.add("classifications", ranked)
+        report_statuses(ranked)
+        return run.finish()
+
+
+def checked_precision(precision: float) -> float:
+    """The wanted error of a probability, within the limits that memory sets."""
+    return check_number("precision", precision, 0.0005, 0.1)
+
+
+def shards_of(rows: pl.DataFrame, precision: float, cost: float = 1.0) -> Iterator[pl.DataFrame]:
+    """Detections in stretches of similar work, each with whole planets."""
+    visits = pl.len().over("name")
+    work = pl.when(visits > 1).then(_REVISIT_WORK).otherwise(1) * cost * max((0.01 / precision) ** 2, 0.5)
+    ordered = rows.with_row_index("order").sort(pl.col("order").min().over("name"), "order").drop("order")
+    shard = ((work.cum_sum() - work) // _SHARD_WORK).min().over("name")
+    yield from ordered.with_columns(shard=shard).partition_by("shard", include_key=False)
+
+
+def report_statuses(verdicts: pl.DataFrame) -> None:
+    """Say how many planets got no trustworthy number."""
+    doubtful = verdicts.filter(pl.col("status") != "ok")
+    for status, count in doubtful["status"].value_counts().sort("status").iter_rows():
+        logging.getLogger("eecsql").warning("Classifications that are %s: %s.", status, f"{count:,}")

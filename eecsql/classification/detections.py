@@ -1,0 +1,245 @@
+"""Reading and checking a table of detections. docs/detections.md lists the columns."""
+
+import math
+import re
+from pathlib import Path
+
+import polars as pl
+
+from eecsql.classification import layout as at
+from eecsql.classification.observables import OBSERVABLES, Observable, band_contrast, bands_in
+from eecsql.priors.stars import STAR_COLUMNS, STAR_FIELDS, check_stars, fill_from_catalogs
+from eecsql.tables.catalogs import catalog
+from eecsql.tables.columns import Column
+from eecsql.tables.frames import with_blanks
+from eecsql.tables.read import Source, Table, read_table
+
+_ALIASES = {
+    "sep_mas": ("sep", "separation", "separation_mas", "ang_sep_mas"),
+    "sep_err_mas": ("sep_err", "separation_err", "separation_err_mas"),
+    "pa_deg": ("pa",),
+    "pa_err_deg": ("pa_err",),
+    "ra_offset_mas": ("ra_mas", "raoff"),
+    "ra_offset_err_mas": ("ra_err_mas", "raoff_err"),
+    "dec_offset_mas": ("dec_mas", "decoff"),
+    "dec_offset_err_mas": ("dec_err_mas", "decoff_err"),
+    "contrast_max": ("contrast_limit",),
+    "delta_mag": ("dmag",),
+    "delta_mag_err": ("dmag_err",),
+    "delta_mag_min": ("dmag_min", "delta_mag_limit"),
+}
+_MAGNITUDE = ("delta_mag", "delta_mag_err", "delta_mag_min")
+_BAND = re.compile(r"(contrast|delta_mag)(?:_(err|max|min))?_(.+?)(?:_(err|max|min))?")
+_SIGNED = (at.PA, at.RA, at.DEC, at.MEAN_ANOMALY, at.DISK_NODE, at.DISK_COS_INC)
+_LIMITED = (at.CONTRAST, at.SEP, at.RV_K, at.WOBBLE, at.PERIOD, at.SMA, at.ECC)
+_HIGHEST = {at.ECC: 1.0, at.PHASE_ANGLE: 180.0, at.DISK_COS_INC: 1.0}
+_YES, _NO = ("true", "yes", "y", "t", "1", "1.0"), ("false", "no", "n", "f", "0", "0.0")
+
+
+def _column(name: str, unit: str | None, error: str | None = None) -> Column:
+    return Column(name, unit, _ALIASES.get(name, ()), error=error)
+
+
+COLUMNS = (
+    Column("name", kind="text", aliases=("planet", "id", "companion", "detection")),
+    *STAR_COLUMNS,
+    Column("epoch_mjd", kind="epoch", aliases=("epoch", "date", "mjd", "jd")),
+    Column("detected", kind="text", aliases=("seen",)),
+    *(_column(o.value, o.unit, o.err) for o in OBSERVABLES),
+    *(_column(o.err, o.unit) for o in OBSERVABLES),
+    *(_column(o.max, o.unit) for o in OBSERVABLES if o.quantity in _LIMITED),
+    _column("delta_mag", "mag", "delta_mag_err"),
+    *(_column(name, "mag") for name in _MAGNITUDE[1:]),
+    _column("disk_inc_deg", "deg", "disk_inc_err_deg"),
+    _column("disk_inc_err_deg", "deg"),
+    _column("iwa_mas", "mas"),
+    _column("owa_mas", "mas"),
+    _column("follow_up_hours", "h"),
+)
+
+
+def read_detections(source: Source, skip_bad: bool = False) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The good rows, in contrasts and with what belongs to a planet on each of its rows; and the problems."""
+    table = read_table(_example_or(source), COLUMNS, patterns=_band_column)
+    bands = bands_in(
+        name.replace("delta_mag", "contrast").replace("_min", "_max") for name in table.frame.columns
+    )
+    observables = [*OBSERVABLES, *map(band_contrast, bands)]
+    table.frame = with_blanks(table.frame, *(name for o in observables for name in (o.value, o.err, o.max)))
+    _name_rows(table)
+    for o in observables:
+        if o.quantity == at.CONTRAST:
+            _convert_magnitudes(table, o)
+    _convert_disk(table)
+    filled = [o for o in observables if any(table.frame[name].count() for name in (o.value, o.err, o.max))]
+    for o in filled:
+        _check_values(table, o)
+    _share_between_rows(table, ["star", *STAR_FIELDS, "follow_up_hours"], filled)
+    table.frame = fill_from_catalogs(table.frame)
+    check_stars(table)
+    _check_visits(table, filled)
+    rows = table.checked(skip_bad).drop("detected", "line")
+    return rows.select(name for name in rows.columns if rows[name].count()), table.problems
+
+
+def _example_or(source: Source) -> Source:
+    if isinstance(source, str) and source == "example" and not Path(source).is_file():
+        return catalog("example_detections")
+    return source
+
+
+def _band_column(header: str) -> Column | None:
+    if not (match := _BAND.fullmatch(header)):
+        return None
+    stem, part = f"{match[1]}_{match[3]}", match[2] or match[4]
+    if part == ("min" if match[1] == "contrast" else "max"):
+        return None  # a lower limit on brightness is not modelled
+    unit = "mag" if match[1] == "delta_mag" else None
+    return Column(f"{stem}_{part}", unit) if part else Column(stem, unit, error=f"{stem}_err")
+
+
+def _name_rows(table: Table) -> None:
+    if "name" not in table.present:
+        table.frame = table.frame.with_columns(name=pl.format(f"{table.place} {{}}", "line"))
+        if "epoch_mjd" in table.present and table.frame.height > 1:
+            table.notice("has no column name, so each row is a planet of its own")
+    table.flag(pl.col("name").is_null(), "name", "is missing")
+
+
+def _check_pair(table: Table, value: str, err: str, err_optional: bool = False) -> None:
+    if err_optional:
+        table.flag(pl.col(err) < 0, err, "must not be negative")
+    else:
+        table.flag(pl.col(value).is_not_null() & pl.col(err).is_null(), err, f"is missing; {value} needs it")
+        table.flag(pl.col(err) <= 0, err, "must be above 0")
+    table.flag(
+        pl.col(value).is_null() & pl.col(err).is_not_null(), value, f"is missing, though {err} is given"
+    )
+
+
+def _convert_magnitudes(table: Table, o: Observable) -> None:
+    """Noise is taken as normal in flux, where photons make it so."""
+    stem = o.stem.replace("contrast", "delta_mag", 1)
+    value, err, limit = stem, f"{stem}_err", f"{stem}_min"
+    table.frame = with_blanks(table.frame, value, err, limit)
+    if any(table.frame[name].count() for name in (value, err, limit)):
+        _check_pair(table, value, err)
+        for name, twin in ((value, o.value), (limit, o.max)):
+            table.flag(
+                ~pl.col(name).is_between(0.1, 60),
+                name,
+                "must be the planet's magnitude less the star's, from 0.1 to 60",
+            )
+            table.flag(
+                pl.col(name).is_not_null() & pl.col(twin).is_not_null(),
+                name,
+                f"and {twin} are both given; keep one",
+            )
+        usable = pl.col(value).is_between(0.1, 60) & (pl.col(err) > 0)
+        contrast = pl.when(usable).then(10 ** (-0.4 * pl.col(value)))
+        table.frame = table.frame.with_columns(
+            pl.col(o.value).fill_null(contrast),
+            pl.col(o.err).fill_null(contrast * pl.col(err) * 0.4 * math.log(10)),
+            pl.col(o.max).fill_null(10 ** (-0.4 * pl.col(limit).clip(0.1, 60))),
+        )
+    table.frame = table.frame.drop(value, err, limit)
+
+
+def _convert_disk(table: Table) -> None:
+    inc, err = pl.col("disk_inc_deg"), pl.col("disk_inc_err_deg")
+    if table.frame.select(pl.any_horizontal(pl.col("^disk_.*$").is_not_null()).any()).item():
+        _check_pair(table, "disk_inc_deg", "disk_inc_err_deg", err_optional=True)
+        table.flag(~inc.is_between(0, 180), "disk_inc_deg", "must be from 0 to 180")
+        for name, twin in (("disk_inc_deg", "disk_cos_inc"), ("disk_pa_deg", "disk_node_deg")):
+            both = pl.col(name).is_not_null() & pl.col(twin).is_not_null()
+            table.flag(both, name, f"and {twin} are both given; keep one")
+        table.frame = table.frame.with_columns(
+            pl.col("disk_cos_inc").fill_null(inc.radians().cos()),
+            pl.col("disk_cos_inc_err").fill_null((inc.radians().sin() * err.radians()).abs()),
+        )
+    table.frame = table.frame.drop("disk_inc_deg", "disk_inc_err_deg")
+
+
+def _check_values(table: Table, o: Observable) -> None:
+    """Noise may carry a measurement past its quantity's range, but not by five times its error."""
+    value, slack = (
+        pl.col(o.value),
+        5 * pl.col(o.err).abs().fill_null(0.2 if o.quantity == at.DISK_COS_INC else 0),
+    )
+    if o.quantity == at.CONTRAST:
+        magnitude = o.stem.replace("contrast", "delta_mag", 1)
+        for name in (o.value, o.max):
+            table.flag(
+                pl.col(name) >= 1,
+                name,
+                f"is a flux ratio, below 1; a magnitude difference goes in {magnitude}",
+            )
+        table.flag(
+            value < -slack, o.value, "is a flux ratio, not its logarithm, and cannot be so far below 0"
+        )
+    if o.quantity == at.SEP:
+        table.flag(value <= 0, o.value, "must be above 0")
+    elif o.quantity not in _SIGNED:
+        table.flag(value < -slack, o.value, "cannot be so far below 0")
+    if o.quantity == at.DISK_COS_INC:
+        table.flag(value.abs() > 2, o.value, "must be a cosine")
+    elif o.quantity in _HIGHEST:
+        table.flag(
+            value > _HIGHEST[o.quantity] + slack, o.value, f"cannot be so far above {_HIGHEST[o.quantity]:g}"
+        )
+    _check_pair(table, o.value, o.err, err_optional=o.stem.startswith("disk"))
+    table.flag(pl.col(o.max) <= 0, o.max, "must be above 0")
+
+
+def _share_between_rows(table: Table, names: list[str], observables: list[Observable]) -> None:
+    """What is true of a planet as a whole may stand on any of its rows, or on all of them alike."""
+    if table.frame["name"].is_unique().all():
+        return
+    names = [*names, *(name for o in observables if not o.dated for name in (o.value, o.err, o.max))]
+    good = ~pl.col("line").is_in(table.problems["line"].implode())
+    for name in (name for name in names if table.frame[name].count()):
+        first = pl.col(name).filter(good).drop_nulls().first().over("name")
+        table.flag(pl.col(name) != first, name, "differs from another row of the same planet")
+        table.frame = table.frame.with_columns(pl.col(name).fill_null(first))
+
+
+def _check_visits(table: Table, observables: list[Observable]) -> None:
+    def given(names: list[str]) -> pl.Expr:
+        return pl.any_horizontal(False, *(pl.col(name).is_not_null() for name in names))
+
+    dated = [name for o in observables if o.dated for name in (o.value, o.max)]
+    everything = [name for o in observables for name in (o.value, o.max)]
+    table.flag(~given(everything), "sep_mas", "is missing, and the row has no other measurement")
+    table.flag(pl.col("follow_up_hours") <= 0, "follow_up_hours", "must be above 0")
+    table.flag(pl.col("iwa_mas") < 0, "iwa_mas", "must not be negative")
+    table.flag(pl.col("owa_mas") <= pl.col("iwa_mas").fill_null(0), "owa_mas", "must be above iwa_mas")
+    east, north = pl.col("ra_offset_mas").is_not_null(), pl.col("dec_offset_mas").is_not_null()
+    table.flag(east != north, "ra_offset_mas", "and dec_offset_mas must be given together")
+    table.flag(
+        east & given(["sep_mas", "pa_deg"]), "ra_offset_mas", "repeats sep_mas or pa_deg; keep one form"
+    )
+
+    word = pl.col("detected").str.to_lowercase()
+    seen = given([o.value for o in observables if o.dated])
+    limited = given([o.max for o in observables if o.quantity == at.CONTRAST])
+    table.flag(~word.is_in(_YES + _NO), "detected", "must be true or false")
+    table.flag(word.is_in(_NO) & seen, "detected", "is false, yet the row has a position or a brightness")
+    missed = ~seen & (word.is_in(_NO) | (given(["epoch_mjd"]) & given(["iwa_mas", "owa_mas"])))
+    table.flag(
+        missed & ~limited, "contrast_max", "is missing; a visit that saw nothing needs its contrast limit"
+    )
+
+    if not table.frame["name"].is_unique().all():
+        undated = given(dated) & pl.col("epoch_mjd").is_null() & (given(dated).sum().over("name") > 1)
+        table.flag(
+            undated,
+            "epoch_mjd",
+            "is missing; rows that share a name are visits of one planet, and need dates",
+        )
+        repeated = given(dated) & ~pl.struct("name", "epoch_mjd", *dated).is_first_distinct()
+        table.flag(repeated, "name", "repeats an earlier row, which would count twice")
+        table.flag(pl.len().over("name") > at.MAX_VISITS, "name", f"has more than {at.MAX_VISITS} rows")
+        count = pl.sum_horizontal(0, *(pl.col(name).is_not_null() for name in dated)).sum().over("name")
+        table.flag(
+            count > at.MAX_MEASUREMENTS - 20, "name", f"has more than {at.MAX_MEASUREMENTS - 20} dated values"
+        )

@@ -1,0 +1,71 @@
+"""Checked detections in, result tables out: one shard of `classify`, a survey or a plan."""
+
+import numpy as np
+import polars as pl
+
+from eecsql.classification.draws import AXES
+from eecsql.classification.targets import Targets, prepare
+from eecsql.classification.weighing import judge, weigh
+from eecsql.physics.appearance import observe
+from eecsql.physics.sky import orientation
+from eecsql.priors.draw import with_labels
+from eecsql.priors.prior import Prior
+from eecsql.tables.database import query
+
+_SUMS = ("name", "size_class", "zone", "weight", "squared_weight", "weighted_chi2")
+
+
+def classify_rows(
+    detections: pl.DataFrame,
+    prior: Prior,
+    seed: int,
+    precision: float,
+    *,
+    breakdown: bool = False,
+    percentiles: bool = False,
+    draws: bool = False,
+) -> dict[str, pl.DataFrame]:
+    """The table `verdicts`; and as asked, percentiles in it, the two breakdowns and `planet_draws`.
+
+    Planets come in the order of the detections. One that the prior cannot explain is only in `verdicts`.
+    """
+    targets = prepare(detections, prior, seed)
+    batches = list(weigh(targets, precision, percentiles=percentiles, draws=draws))
+    cells = pl.concat(batch.cells for batch in batches)
+    verdicts = judge(cells.select(_SUMS), pl.concat(batch.sampling for batch in batches), precision)
+    explained = verdicts.filter(pl.col("p_eec").is_not_null())["name"].implode()
+    cells = cells.filter(pl.col("name").is_in(explained))
+    tables = {"verdicts": verdicts}
+    if percentiles:
+        levels = cells.drop(*_SUMS[1:], "is_eec").unique("name")
+        tables["verdicts"] = verdicts.join(levels, "name", "left", maintain_order="left")
+    if breakdown:
+        tables["class_breakdown"] = query("from class_shares(cells)", cells=cells.select(_SUMS))
+        tables["analogue_breakdown"] = query("from analogue_shares(cells)", cells=cells.select(_SUMS))
+    if draws:
+        weighted = pl.concat(batch.draws for batch in batches if batch.draws is not None)
+        tables["planet_draws"] = _planets(
+            weighted.filter(pl.col("name").is_in(explained)).sort("name", "draw"), targets
+        )
+    return {key: table.with_columns(targets.names.gather(table["name"])) for key, table in tables.items()}
+
+
+def _planets(draws: pl.DataFrame, targets: Targets) -> pl.DataFrame:
+    """Weighted draws with the columns of the prior sample, as seen at each planet's `epoch_mjd`."""
+    p_east, p_north, p_away, q_east, q_north, q_away = (draws[axis].to_numpy() for axis in AXES)
+    angles = np.degrees(orientation((p_east, p_north, p_away), (q_east, q_north, q_away))) % 360.0
+    totals = query(
+        "select name, fsum(weight) as total from draws group by name", draws=draws.select("name", "weight")
+    )
+    planets = with_labels(draws.join(totals, "name", maintain_order="left")).with_columns(
+        pl.col("weight") / pl.col("total"),
+        epoch_mjd=targets.anchor_mjd.gather(draws["name"]),
+        inc_deg=angles[0],
+        aop_deg=angles[1],
+        node_deg=angles[2],
+        mean_anomaly_deg=pl.col("mean_anomaly").degrees(),
+    )
+    first = ("name", "draw", "weight", "chi2", "epoch_mjd")
+    return observe(
+        planets.select(*first, pl.exclude(*first, *AXES, "total", "ln_prior_ratio", "mean_anomaly"))
+    )

@@ -1,0 +1,94 @@
+"""What each measurement would read, for a block of orbits."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from eecsql.classification import layout as at
+from eecsql.classification.layout import BLOCK
+from eecsql.jit import inline, routine
+from eecsql.physics.constants import DEGREE
+from eecsql.physics.elementary import atan2, exp
+from eecsql.physics.signals import lambert, rv_amplitude_cms, wobble_uas
+from eecsql.physics.sky import orientation, project
+
+
+@inline
+def _axes(s: Any, i: int) -> Any:
+    return (s.axes[0, i], s.axes[1, i], s.axes[2, i]), (s.axes[3, i], s.axes[4, i], s.axes[5, i])
+
+
+@inline
+def _projected_au(s: Any, visit: int, i: int) -> float:
+    return math.sqrt(s.east[visit, i] ** 2 + s.north[visit, i] ** 2)
+
+
+@routine
+def predict(s: Any, visits: Any, measurements: Any) -> None:
+    """Fill `model`, for a planet of one Earth radius, one Earth mass and unit albedo."""
+    for v in range(visits.size):
+        for i in range(BLOCK):
+            position = project(s.sma[i] * s.x[v, i], s.sma[i] * s.y[v, i], _axes(s, i))
+            s.east[v, i], s.north[v, i], s.away[v, i] = position
+    for j in range(measurements.size):
+        m = measurements[j]
+        if m.quantity in (at.CONTRAST, at.PHASE_ANGLE):
+            _light(s, m, s.model[j])
+        elif at.SEP <= m.quantity <= at.DEC:
+            _position(s, m, s.model[j])
+        else:
+            _orbit(s, m, visits[m.visit].days, s.model[j])
+
+
+@routine
+def _light(s: Any, m: Any, model: Any) -> None:
+    v, is_phase, inner, outer = m.visit, m.quantity == at.PHASE_ANGLE, m.iwa, m.owa
+    for i in range(BLOCK):
+        projected = _projected_au(s, v, i)
+        phase, contrast = lambert(projected, s.away[v, i])
+        seen = (1000.0 * projected >= inner * s.distance[i]) & (1000.0 * projected <= outer * s.distance[i])
+        model[i] = phase * (1.0 / DEGREE) if is_phase else (contrast if seen else 0.0)
+
+
+@routine
+def _position(s: Any, m: Any, model: Any) -> None:
+    v = m.visit
+    if m.quantity == at.SEP:
+        for i in range(BLOCK):
+            model[i] = 1000.0 * _projected_au(s, v, i) / s.distance[i]
+    elif m.quantity == at.PA:
+        for i in range(BLOCK):
+            model[i] = atan2(s.east[v, i], s.north[v, i]) * (1.0 / DEGREE)
+    else:
+        offsets = s.east[v] if m.quantity == at.RA else s.north[v]
+        for i in range(BLOCK):
+            model[i] = 1000.0 * offsets[i] / s.distance[i]
+
+
+@routine
+def _orbit(s: Any, m: Any, days: float, model: Any) -> None:
+    quantity = m.quantity
+    if quantity == at.RV_K:
+        for i in range(BLOCK):
+            sin_inc = np.sqrt(s.axes[2, i] ** 2 + s.axes[5, i] ** 2)
+            model[i] = rv_amplitude_cms(s.sma[i], s.ecc[i], sin_inc, s.star_mass[i])
+    elif quantity == at.WOBBLE:
+        for i in range(BLOCK):
+            model[i] = wobble_uas(s.sma[i], s.star_mass[i], s.distance[i])
+    elif quantity in (at.MEAN_ANOMALY, at.PERIOD):
+        for i in range(BLOCK):
+            period = exp(s.ln_period[i])
+            model[i] = period if quantity == at.PERIOD else s.anomaly[i] / DEGREE + 360.0 * days / period
+    elif quantity in (at.SMA, at.ECC):
+        values = s.sma if quantity == at.SMA else s.ecc
+        for i in range(BLOCK):
+            model[i] = values[i]
+    else:
+        for i in range(BLOCK):
+            toward, ahead = _axes(s, i)
+            node = orientation(toward, ahead)[2] * (1.0 / DEGREE)
+            cos_inc = toward[1] * ahead[0] - toward[0] * ahead[1]
+            model[i] = (
+                node if quantity == at.DISK_NODE else (abs(cos_inc) if quantity == at.DISK_TILT else cos_inc)
+            )

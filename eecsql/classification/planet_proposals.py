@@ -1,0 +1,195 @@
+"""Planets for a block of orbits: albedos, then a radius aimed at the contrasts and a mass aimed at the reflex."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from eecsql.classification import layout as at
+from eecsql.classification.aim import NORMAL_PEAK, aim
+from eecsql.classification.layout import BLOCK
+from eecsql.jit import inline, routine
+from eecsql.physics.elementary import clip, exp, log
+from eecsql.physics.habitable_zone import mean_flux_searth, zone_of
+from eecsql.priors.albedo import MAX_BANDS
+from eecsql.priors.packed import LN_RADIUS_CELL, LN_RADIUS_START, RADIUS_CELLS
+from eecsql.priors.planets import (
+    TERRESTRIAL,
+    band_albedo,
+    grey_albedo,
+    mass_normal,
+    moved_template,
+    size_odds,
+)
+
+_REFLEX = 1 << MAX_BANDS  # with bit k for band k, this picks out measurements
+
+
+@inline
+def _picked(m: Any, bits: int) -> bool:
+    bit = 1 << m.band if m.quantity == at.CONTRAST else (_REFLEX if m.quantity <= at.WOBBLE else 0)
+    return bool(bit & bits)
+
+
+@routine
+def _fit_scale(s: Any, measurements: Any, bits: int) -> None:
+    """Least squares for one factor on some measurements' models; upper limits set its `cap`."""
+    for i in range(BLOCK):
+        s.precision[i], s.pull[i], s.cap[i] = 1e-100, 0.0, math.inf
+    for j in range(measurements.size):
+        m = measurements[j]
+        value, precision = m.value, 1.0 / (m.err * m.err)
+        if not _picked(m, bits):
+            continue
+        if precision > 0.0:
+            for i in range(BLOCK):
+                s.precision[i] += precision * s.model[j, i] * s.model[j, i]
+                s.pull[i] += precision * s.model[j, i] * value
+        else:
+            for i in range(BLOCK):
+                s.cap[i] = min(s.cap[i], value / s.model[j, i])
+
+
+@routine
+def _apply_scale(s: Any, measurements: Any, bits: int, scale: Any) -> None:
+    for j in range(measurements.size):
+        if _picked(measurements[j], bits):
+            for i in range(BLOCK):
+                s.model[j, i] *= scale[i]
+
+
+@routine
+def draw_brightness(s: Any, prior: Any, target: Any, measurements: Any) -> None:
+    """Albedos and radius. Sharply measured colours wait for the radius, and are then aimed at as well.
+
+    The analogue is a guess here; `draw_class` keeps the draws that bear it out.
+    """
+    for band in range(prior.bands):
+        earth, venus, mars, neptune = prior.templates[band]
+        analogue, waits = target.analogue, (target.sharp_bands >> band) & 1
+        for i in range(BLOCK):
+            k = s.template[i] = int(4.0 * s.u[at.U_TEMPLATE, i])
+            template = (earth if k == 0 else venus) if k < 2 else (mars if k == 2 else neptune)
+            middle = moved_template(prior, template, s.u[at.U_ALBEDO, i])
+            coloured = middle if waits else band_albedo(prior, middle, s.u[at.U_BANDS + band, i])
+            s.albedo[band, i] = coloured if analogue else grey_albedo(prior, s.u[at.U_ALBEDO, i])
+        if not waits:
+            _apply_scale(s, measurements, 1 << band, s.albedo[band])
+    _fit_scale(s, measurements, _REFLEX - 1 - target.sharp_bands)
+    _draw_radius(s, prior)
+    _apply_scale(s, measurements, _REFLEX - 1, s.scale)
+    for band in range(prior.bands):
+        if (target.sharp_bands >> band) & 1:
+            _fit_scale(s, measurements, 1 << band)
+            _aim_albedo(s, prior, band)
+            _apply_scale(s, measurements, 1 << band, s.albedo[band])
+
+
+@routine
+def _draw_radius(s: Any, prior: Any) -> None:
+    """Contrasts go as the radius squared. A faint one leaves a floor of far smaller planets, drawn evenly."""
+    low, largest = prior.ln_radii[0], prior.ln_radii[prior.radius_cells]
+    for i in range(BLOCK):
+        err = 1.0 / np.sqrt(s.precision[i])
+        area = max(s.pull[i] * err * err, err)
+        high = max(min(largest, 0.5 * log(s.cap[i])), low)
+        centre = min(0.5 * log(area), high)
+        split = max(centre - 0.5, low)
+        floor = clip(3.0 * exp(-0.2 * area * area * s.precision[i]), 0.002, 0.8) if split > low else 0.0
+        u = s.u[at.U_RADIUS, i]
+        ln_radius, volume = aim((u - floor) / (1.0 - floor), centre, 0.55 * err / area, split, high)
+        s.ln_radius[i] = low + (split - low) * u / floor if u <= floor else ln_radius
+        s.ratio[i] *= (split - low) / floor if u <= floor else volume / (1.0 - floor)
+        s.radius[i] = exp(s.ln_radius[i])
+        s.scale[i] = s.radius[i] * s.radius[i]
+
+
+@inline
+def _nearness(z: float) -> float:
+    return 1.0 / (1.0 + z * z * (1.0 / 6.0)) ** 3
+
+
+@routine
+def _aim_albedo(s: Any, prior: Any, band: int) -> None:
+    """A band's own offset. The prior's clipping piles albedos up at its two ends, which are chosen apart."""
+    offset, darkest, brightest = prior.band_offset, prior.albedo_clip[0], prior.albedo_clip[1]
+    for i in range(BLOCK):
+        sigma = min(1.0 / np.sqrt(s.precision[i]), 1.0)
+        wanted, start, end = (
+            s.pull[i] / s.precision[i],
+            s.albedo[band, i] - offset,
+            s.albedo[band, i] + offset,
+        )
+        low, high = clip(start, darkest, brightest), clip(end, darkest, brightest)
+        below, above = clip(darkest - start, 0.0, 2.0 * offset), clip(end - brightest, 0.0, 2.0 * offset)
+        dark = below * _nearness((wanted - darkest) / sigma)
+        bright = above * _nearness((wanted - brightest) / sigma)
+        between = min(high - low, 2.5 * sigma) * _nearness((wanted - clip(wanted, low, high)) / sigma)
+        total = dark + between + bright
+        u = s.u[at.U_BANDS + band, i] * total - dark
+        albedo, volume = aim(u / between, wanted, sigma, low, high)
+        s.albedo[band, i] = darkest if u <= 0.0 else (brightest if u >= between else albedo)
+        density = below / dark if u <= 0.0 else (above / bright if u >= between else volume / between)
+        s.ratio[i] *= density * total / (2.0 * offset)
+
+
+@routine
+def draw_mass(s: Any, prior: Any, measurements: Any) -> None:
+    """The star's velocity and wobble go as the planet's mass."""
+    _fit_scale(s, measurements, _REFLEX)
+    for i in range(BLOCK):
+        mean, sigma, low, high = mass_normal(s.radius[i], s.ln_radius[i])
+        to_z = 1.0 / sigma
+        variance = 1.0 / (to_z * to_z + s.precision[i])
+        centre = (mean * to_z * to_z + s.pull[i]) * variance
+        s.mass[i], volume = aim(s.u[at.U_MASS, i], centre, np.sqrt(variance), low, min(high, s.cap[i]))
+        s.ratio[i] *= volume * to_z * NORMAL_PEAK
+        s.exponent[i] -= 0.5 * ((s.mass[i] - mean) * to_z) ** 2
+        s.cell[i] = int(
+            clip((s.ln_radius[i] - LN_RADIUS_START) * (1.0 / LN_RADIUS_CELL), 0.0, RADIUS_CELLS - 1.0)
+        )
+    for i in range(BLOCK):
+        s.ratio[i] *= prior.mass_normaliser[np.uint64(s.cell[i])]
+    _apply_scale(s, measurements, _REFLEX, s.mass)
+
+
+@routine
+def weigh_occurrence(s: Any, prior: Any) -> None:
+    """The prior density of each period and radius."""
+    periods, radii = prior.period_cells, prior.radius_cells
+    shortest, longest = prior.ln_periods[0], prior.ln_periods[periods]
+    for i in range(BLOCK):
+        s.cell[i] = 0
+        s.ratio[i] = s.ratio[i] if (s.ln_period[i] > shortest) & (s.ln_period[i] < longest) else 0.0
+    for k in range(1, periods):
+        edge = prior.ln_periods[k]
+        for i in range(BLOCK):
+            s.cell[i] += radii if s.ln_period[i] >= edge else 0
+    for k in range(1, radii):
+        edge = prior.ln_radii[k]
+        for i in range(BLOCK):
+            s.cell[i] += s.ln_radius[i] >= edge
+    for i in range(BLOCK):
+        k = np.uint64(s.cell[i])
+        s.exponent[i] += (
+            prior.laws[k, 0] + prior.laws[k, 1] * s.ln_period[i] + prior.laws[k, 2] * s.ln_radius[i]
+        )
+
+
+@routine
+def draw_class(s: Any, prior: Any, analogue: int) -> None:
+    """Zone and size class. With analogues, only a class that looks like the guessed one will do."""
+    looks = 0  # bit 9 * analogue + 3 * class + zone says whether they go together
+    for cell in range(9):
+        looks |= 1 << (9 * prior.analogues[cell] + cell)
+    looks, guesses = (looks, 4.0) if analogue else (-1, 1.0)
+    for i in range(BLOCK):
+        flux = mean_flux_searth(s.luminosity[i], s.sma[i], s.ecc[i])
+        zone = zone_of(prior.zone_fits, flux, s.teff[i], s.mass[i])
+        share, other = size_odds(prior, s.radius[i])
+        bits = looks >> (9 * s.template[i] + zone)
+        terrestrial = share if (bits >> (3 * TERRESTRIAL)) & 1 else 0.0
+        total = terrestrial + (1.0 - share if (bits >> (3 * other)) & 1 else 0.0)
+        s.zone[i] = zone
+        s.size_class[i] = TERRESTRIAL if s.u[at.U_CLASS, i] * total < terrestrial else other
+        s.ratio[i] *= guesses * total

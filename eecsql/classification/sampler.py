@@ -1,0 +1,132 @@
+"""Drawing for each target until its error is small enough."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from eecsql.classification import layout as at
+from eecsql.classification.block import draw_block
+from eecsql.classification.layout import BLOCK
+from eecsql.classification.uniforms import forget, learn, tally
+from eecsql.jit import Floats, kernel, routine
+from eecsql.physics.habitable_zone import TEMPERATE
+from eecsql.priors.planets import TERRESTRIAL
+
+_PILOT_ESS = 100.0
+_PILOT_BLOCKS = (3, 6, 12, 24, 48)
+_FIRST_BLOCK = sum(_PILOT_BLOCKS)
+
+
+@kernel
+def draw_targets(
+    scratch: Any,
+    priors: Any,
+    targets: Any,
+    visits: Any,
+    measurements: Any,
+    mixtures: Any,
+    goals: Any,
+    out: Floats,
+    row: int,
+    reports: Any,
+) -> int:
+    """Store draws for as many targets as `out` has room for, one column each, and return how many that is."""
+    s, goal = scratch[0], goals[0]
+    for k in range(targets.size):
+        if row + goal.rows + BLOCK > out.shape[1]:
+            return k
+        job, report = (s, priors[0], targets[k], visits, measurements, mixtures[0]), reports[k]
+        report.draws, report.rows, report.settled, report.chi2 = 0, 0, False, math.inf
+        threshold, efficiency = _pilot(job)
+        if efficiency > goal.least_efficiency:
+            _draw_until_settled(job, goal, threshold, out, row, report)
+        if goal.least_efficiency > 0.0 and not report.settled:
+            report.rows = 0  # a mixture will do better
+        row += report.rows
+    return int(targets.size)
+
+
+@routine
+def _pilot(job: Any) -> tuple[float, float]:
+    """Learn where the weight lies. Returns the weight below which to thin draws, and the share that counts."""
+    s, block = job[0], 0
+    forget(s)
+    threshold = efficiency = 0.0
+    for blocks in _PILOT_BLOCKS:
+        for k in range(at.LEARNT):
+            for b in range(at.BINS):
+                s.tally[k, b] = 0.0
+        total = squares = 0.0
+        for _ in range(blocks):
+            draw_block(*job, block)
+            tally(s)
+            block += 1
+            for i in range(BLOCK):
+                total += s.weight[i]
+                squares += s.weight[i] ** 2
+        if total > 0.0:
+            ess = total * total / squares
+            threshold, efficiency = 0.5 * squares / total, ess / (blocks * BLOCK)
+            learn(s, job[5], total, ess)
+            if ess > _PILOT_ESS:
+                break
+    return threshold, efficiency
+
+
+@routine
+def _draw_until_settled(job: Any, goal: Any, threshold: float, out: Floats, row: int, report: Any) -> None:
+    """A draw lighter than the threshold is kept by chance and raised to it, which spares SQL the many that
+    hardly count and leaves every expected value as it was."""
+    s, block = job[0], _FIRST_BLOCK
+    total = squares = eec = eec_squares = heaviest = misfit = 0.0
+    while not report.settled and report.draws < goal.draws and report.rows < goal.rows:
+        draw_block(*job, block)
+        kept, ln_threshold = 0, math.log(threshold)
+        for i in range(BLOCK):
+            s.kept[kept] = i
+            kept += s.weight[i] > threshold * s.u[at.U_KEEP, i]
+        for i in range(BLOCK):
+            s.ln_ratio[i] = max(s.ln_ratio[i], ln_threshold + 0.5 * s.chi2[i])
+        for n in range(kept):
+            i = s.kept[n]
+            weight = max(s.weight[i], threshold)
+            is_eec = (s.size_class[i] == TERRESTRIAL) & (s.zone[i] == TEMPERATE)
+            total, squares, heaviest = total + weight, squares + weight * weight, max(heaviest, weight)
+            misfit += weight * s.chi2[i]
+            eec, eec_squares = eec + is_eec * weight, eec_squares + is_eec * weight * weight
+        _store(job, goal.detailed, kept, out, row + report.rows)
+        block, report.draws, report.rows = block + 1, report.draws + BLOCK, report.rows + kept
+        threshold = max(threshold, 0.25 * squares / total)
+        p, report.chi2 = eec / total, misfit / total
+        err = math.sqrt(eec_squares * (1.0 - p) ** 2 + abs(squares - eec_squares) * p * p) / total
+        # An error that rests on a few heavy draws is not to be trusted.
+        report.settled = (
+            err < 0.999 * goal.precision
+            and total * total > 1.001 * goal.ess * squares
+            and heaviest < 0.02 * total
+        )
+
+
+@routine
+def _copy(s: Any, values: Any, kept: int, out: Floats, column: int, row: int) -> None:
+    for n in range(kept):
+        out[np.uint64(column), np.uint64(row + n)] = values[np.uint64(s.kept[n])]
+
+
+@routine
+def _store(job: Any, detailed: int, kept: int, out: Floats, row: int) -> None:
+    """Append the kept draws, in the order of `STORED` and `DETAILS`."""
+    s, column = job[0], 0
+    for values in (s.ln_ratio, s.size_class, s.zone, s.radius, s.mass, s.sma):
+        _copy(s, values, kept, out, column, row)
+        column += 1
+    if detailed:
+        for values in (s.ecc, s.anomaly, s.star_mass, s.distance, s.luminosity):
+            _copy(s, values, kept, out, column, row)
+            column += 1
+        for k in range(6 + job[1].bands):
+            _copy(s, s.axes[k] if k < 6 else s.albedo[k - 6], kept, out, column, row)
+            column += 1
+    for j in range(job[2].measurements):
+        _copy(s, s.model[j], kept, out, column + j, row)

@@ -1,0 +1,1 @@
+"""Telescopes, and what each kind of observation measures."""

@@ -1,0 +1,126 @@
+"""Checking priors against the detections themselves (Bixel & Apai 2020, 5.9.4)."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from pathlib import Path
+
+import msgspec
+import numpy as np
+import polars as pl
+
+from eecsql.classification.classify import checked_precision, report_statuses, shards_of
+from eecsql.classification.detections import read_detections
+from eecsql.classification.engine import classify_rows
+from eecsql.classification.observables import band_contrast, bands_in
+from eecsql.errors import InputError
+from eecsql.jobs.run import Out, Run, Workers
+from eecsql.jobs.streams import stream
+from eecsql.observing.telescope import Telescope, TelescopeSource, load_telescope
+from eecsql.priors.draw import draw_planets
+from eecsql.priors.options import chosen_prior
+from eecsql.priors.packed import pack
+from eecsql.priors.prior import PRIORS, Band, Prior, PriorSource
+from eecsql.priors.stars import star_normals
+from eecsql.tables.read import Source
+from eecsql.tables.results import Results
+
+MAX_PRIORS = 50
+_DRAWS_A_PLANET, _MOST_DRAWS = 10_000, 300_000
+_COST = 4
+
+
+def evidence(
+    detections: Source,
+    priors: Sequence[PriorSource] | Mapping[str, PriorSource] = tuple(PRIORS),
+    *,
+    telescope: TelescopeSource = "luvoir-a",
+    precision: float = 0.01,
+    bands: Mapping[str, Band] | None = None,
+    skip_bad: bool = False,
+    seed: int = 0,
+    workers: Workers = None,
+    out: Out = None,
+    overwrite: bool = False,
+) -> Results:
+    """Compare priors by how well they predict the detections, allowing for what the telescope could see.
+
+    The detections should be all that the telescope found. `priors` may map labels to priors.
+    """
+    named = {label: chosen_prior(source, bands=bands) for label, source in _labelled(priors).items()}
+    precision, instrument = checked_precision(precision), load_telescope(telescope)
+    rows, problems = read_detections(detections, skip_bad)
+    for prior in named.values():
+        pack(prior, bands_in(rows.columns))  # refuses a bad band before any work starts
+    settings = msgspec.to_builtins(
+        {"priors": named, "telescope": instrument, "precision": precision, "seed": seed}
+    )
+    inputs = {"detections": rows} | ({"problems": problems} if problems.height else {})
+    with Run(
+        "evidence", main="prior_evidence", settings=settings, inputs=inputs, out=out, overwrite=overwrite
+    ) as run:
+        by_star = rows.sort("distance_pc", "star_luminosity_lsun", maintain_order=True)
+        shards = list(enumerate(shards_of(by_star, precision, _COST * len(named))))
+        run.map(
+            partial(_shard, named, instrument, precision, seed),
+            shards,
+            workers=workers,
+            label="Comparing priors",
+        )
+        for label in named:
+            ranked = "with own as (from judged where prior = ?) from ranking(own)"
+            run.add("prior_ranks", planets := run.query(ranked, [label]))
+            report_statuses(planets.filter(status="unconverged"))
+        run.drop("judged")
+        run.add("prior_evidence", run.query("from prior_comparison(prior_ranks)"))
+        run.add("rank_ranges", run.query("from rank_spread(prior_ranks)"))
+        return run.finish()
+
+
+def _labelled(priors: Sequence[PriorSource] | Mapping[str, PriorSource]) -> Mapping[str, PriorSource]:
+    if not isinstance(priors, Mapping):
+        listed = [priors] if isinstance(priors, str) else priors
+        priors = {str(p) if isinstance(p, str | Path) else f"prior {k}": p for k, p in enumerate(listed, 1)}
+    if not 2 <= len(priors) <= MAX_PRIORS:
+        raise InputError(f"Give from 2 to {MAX_PRIORS} different priors to compare.")
+    return priors
+
+
+def _shard(
+    priors: dict[str, Prior],
+    telescope: Telescope,
+    precision: float,
+    seed: int,
+    shard: tuple[int, pl.DataFrame],
+) -> dict[str, pl.DataFrame]:
+    number, rows = shard
+    judged = []
+    for label, prior in priors.items():
+        verdicts = classify_rows(rows, prior, seed, precision)["verdicts"]
+        shares = _detectable(rows, prior, telescope, stream(seed, "detectable", number, label))
+        host = pl.format(f"{number}-{{}}", "host")
+        judged.append(
+            verdicts.join(shares, "name", maintain_order="left").with_columns(host=host, prior=pl.lit(label))
+        )
+    return {"judged": pl.concat(judged)}
+
+
+def _detectable(
+    rows: pl.DataFrame, prior: Prior, telescope: Telescope, rng: np.random.Generator
+) -> pl.DataFrame:
+    """For each planet, the share of the prior around its star that the telescope could have seen."""
+    bands = [band_contrast(band) for band in bands_in(rows.columns)]
+    colours = [pl.col(name).is_not_null() for o in bands for name in (o.value, o.max) if name in rows.columns]
+    coloured = pl.any_horizontal(False, *colours).any().over("name") if colours else pl.lit(False)
+    analogue = coloured if prior.albedo.model == "auto" else pl.lit(prior.albedo.model == "analogue")
+    planets = rows.with_columns(analogue=analogue).unique("name", keep="first", maintain_order=True)
+    stars, packed, shares = star_normals(planets, prior.star), pack(prior), []
+    groups = stars.hstack(planets.select("analogue", "name")).group_by(
+        pl.exclude("name"), maintain_order=True
+    )
+    for host, (_, own) in enumerate(groups):
+        count = min(_DRAWS_A_PLANET * own.height, _MOST_DRAWS)
+        drawn = draw_planets(packed, own.select(stars.columns)[np.zeros(count, int)], rng, own["analogue"][0])
+        seen = telescope.sees(pl.col("sep_mas"), pl.col("contrast"))
+        share = drawn.select(detectable=seen.mean(), detectable_err=(seen.cast(pl.Int8).var() / count).sqrt())
+        shares.append(own.select("name", host=host).join(share, how="cross"))
+    return pl.concat(shares)

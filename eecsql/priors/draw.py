@@ -1,0 +1,123 @@
+"""Planets straight from the prior."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from eecsql.jit import Floats, kernel, routine
+from eecsql.physics.appearance import observe
+from eecsql.physics.constants import DEGREE
+from eecsql.physics.habitable_zone import ZONES, mean_flux_searth, zone_of
+from eecsql.physics.kepler import semi_major_axis_au
+from eecsql.priors.packed import ECC_CELL, ECC_CELLS, Records
+from eecsql.priors.planets import (
+    SIZE_CLASSES,
+    TERRESTRIAL,
+    band_albedo,
+    grey_albedo,
+    mass_normal,
+    moved_template,
+    size_odds,
+)
+
+_DRAWN = (
+    *("star_mass_msun", "distance_pc", "star_luminosity_lsun", "star_teff_k", "size_class", "zone"),
+    *("radius_rearth", "mass_mearth", "sma_au", "ecc", "inc_deg", "aop_deg", "node_deg", "mean_anomaly_deg"),
+)
+_ALBEDOS = len(_DRAWN)
+
+
+def with_labels(planets: pl.DataFrame) -> pl.DataFrame:
+    """Size classes and zones by name, where kernels have numbered them, and `is_eec`."""
+    labelled = planets.with_columns(
+        pl.Series(name, labels).gather(planets[name].cast(pl.UInt32))
+        for name, labels in (("size_class", SIZE_CLASSES), ("zone", ZONES))
+    )
+    return labelled.with_columns(
+        is_eec=(pl.col("size_class") == "terrestrial") & (pl.col("zone") == "temperate")
+    )
+
+
+def draw_planets(
+    prior: Records, stars: pl.DataFrame, rng: np.random.Generator, analogue: bool, bands: Sequence[str] = ()
+) -> pl.DataFrame:
+    """One planet, with its observables, for each row of `star_normals`. `prior` is packed with `bands`."""
+    names = [*_DRAWN, "albedo", *(f"albedo_{band}" for band in bands)]
+    drawn = np.empty((len(names), stars.height))
+    _draw(prior, stars.to_numpy(order="c", writable=True), rng, analogue, drawn)
+    return observe(with_labels(pl.DataFrame(dict(zip(names, drawn, strict=True)))))
+
+
+@kernel
+def _draw(priors: Any, stars: Floats, rng: np.random.Generator, analogue: bool, out: Floats) -> None:
+    prior = priors[0]
+    cells = prior.cumulative_occurrence[: prior.period_cells * prior.radius_cells]
+    for i in range(out.shape[1]):
+        for k in range(4):
+            out[k, i] = _normal_between(rng, stars[i, 2 * k], stars[i, 2 * k + 1], 0.0, math.inf)
+        star_mass, luminosity, teff = out[0, i], out[2, i], out[3, i]
+
+        cell = _pick(cells, rng.random())
+        j, k = divmod(cell, prior.radius_cells)
+        ln_period = _power_law(
+            prior.ln_periods[j], prior.ln_periods[j + 1], prior.laws[cell, 1], rng.random()
+        )
+        ln_radius = _power_law(prior.ln_radii[k], prior.ln_radii[k + 1], prior.laws[cell, 2], rng.random())
+        radius = math.exp(ln_radius)
+        sma = semi_major_axis_au(math.exp(ln_period), star_mass)
+        angle = (_pick(prior.cumulative_ecc[:ECC_CELLS], rng.random()) + rng.random()) * ECC_CELL
+        e = prior.ecc_max * math.sin(angle) ** 2
+
+        mass = _normal_between(rng, *mass_normal(radius, ln_radius))
+        share, other = size_odds(prior, radius)
+        size_class = TERRESTRIAL if rng.random() < share else other
+        zone = zone_of(prior.zone_fits, mean_flux_searth(luminosity, sma, e), teff, mass)
+        out[4, i], out[5, i], out[6, i], out[7, i], out[8, i], out[9, i] = (
+            size_class,
+            zone,
+            radius,
+            mass,
+            sma,
+            e,
+        )
+        out[10, i] = math.acos(2.0 * rng.random() - 1.0) / DEGREE
+        for k in range(11, _ALBEDOS):
+            out[k, i] = 360.0 * rng.random()
+
+        common, template = rng.random(), prior.analogues[3 * size_class + zone]
+        for band in range(prior.bands):
+            coloured = band_albedo(
+                prior, moved_template(prior, prior.templates[band, template], common), rng.random()
+            )
+            out[_ALBEDOS + band, i] = coloured if analogue else grey_albedo(prior, common)
+
+
+@routine
+def _normal_between(rng: np.random.Generator, mean: float, sigma: float, low: float, high: float) -> float:
+    while sigma > 0.0:
+        value = mean + sigma * rng.standard_normal()
+        if low < value < high:
+            return value
+    return mean
+
+
+@routine
+def _pick(cumulative: Floats, u: float) -> int:
+    """The first cell whose running total passes a share u of the whole."""
+    low, count, level = 0, cumulative.size, u * cumulative[-1]
+    while count > 1:
+        half = count // 2
+        low += half if cumulative[low + half - 1] <= level else 0
+        count -= half
+    return low
+
+
+@routine
+def _power_law(low: float, high: float, index: float, u: float) -> float:
+    """A logarithm from low to high, with a density that goes as exp(index * logarithm)."""
+    if abs(index) < 1e-9:
+        return low + u * (high - low)
+    return low + math.log1p(u * math.expm1(index * (high - low))) / index

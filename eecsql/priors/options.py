@@ -1,0 +1,37 @@
+"""A prior together with the options that adjust it."""
+
+from collections.abc import Mapping
+
+import msgspec
+import polars as pl
+
+from eecsql.errors import InputError
+from eecsql.priors.prior import Band, Prior, PriorSource, load_prior
+from eecsql.tables.results import ResultsSource, open_results
+
+_SHAPES = 200
+
+
+def chosen_prior(
+    source: PriorSource, eccentricity: ResultsSource | None = None, bands: Mapping[str, Band] | None = None
+) -> Prior:
+    """The prior, with more named bands, and with eccentricities from a fitted population."""
+    prior = msgspec.to_builtins(load_prior(source))
+    prior["albedo"]["bands_nm"] |= bands or {}
+    if eccentricity is not None:
+        prior["eccentricity"] |= _population_shapes(eccentricity).to_dict(as_series=False)
+    return load_prior(prior)
+
+
+def _population_shapes(source: ResultsSource) -> pl.DataFrame:
+    """Draws of the Beta shape from the first fit, so that the prior carries the fit's uncertainty."""
+    results = open_results(source)
+    if "population_samples" not in results:
+        raise InputError(f"The eccentricity prior needs results of `population`, not of `{results.command}`.")
+    first = results.population_fits.head(1).select("sample", "method")
+    shapes = results.population_samples.join(first, first.columns, maintain_order="left").select(
+        "alpha", "beta"
+    )
+    return (
+        shapes.gather_every(max(shapes.height // _SHAPES, 1)).head(_SHAPES).select(pl.all().clip(0.01, 1000))
+    )

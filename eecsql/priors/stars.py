@@ -1,0 +1,99 @@
+"""Host stars: their columns, the checks on them, and what is assumed where a table is silent."""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from eecsql.physics.constants import SUN_TEFF_K
+from eecsql.priors.prior import StarPrior
+from eecsql.tables.catalogs import catalog
+from eecsql.tables.columns import Column
+from eecsql.tables.frames import with_blanks
+from eecsql.tables.read import Source, Table, read_table
+
+# Stem, suffix, unit, the range of real stars, and other names that the value goes by.
+_PROPERTIES = (
+    ("distance", "pc", "pc", (0.1, 1e5), ("d", "dist", "distance")),
+    ("star_mass", "msun", "solMass", (0.01, 200.0), ("m_st", "star_mass", "mass_msun")),
+    (
+        "star_luminosity",
+        "lsun",
+        "solLum",
+        (1e-7, 1e7),
+        ("l_st", "star_luminosity", "luminosity_lsun", "luminosity"),
+    ),
+    ("star_teff", "k", "K", (300.0, 2e5), ("t_eff_st", "star_teff", "teff_k", "teff")),
+    ("star_radius", "rsun", "solRad", (0.001, 2000.0), ("r_st", "star_radius", "radius_rsun")),
+)
+REQUIRED = ("distance_pc", "star_mass_msun", "star_luminosity_lsun")
+STAR_FIELDS = tuple(f"{stem}{part}_{suffix}" for stem, suffix, *_ in _PROPERTIES for part in ("", "_err"))
+STAR_COLUMNS = (
+    Column("star", kind="text", aliases=("host", "star_name", "hostname")),
+    *(
+        column
+        for stem, suffix, unit, _, aliases in _PROPERTIES
+        for column in (
+            Column(f"{stem}_{suffix}", unit, aliases, error=f"{stem}_err_{suffix}"),
+            Column(f"{stem}_err_{suffix}", unit),
+        )
+    ),
+)
+STAR_LISTS = {"luvoir-a": "stars_luvoir_a", "hpic": "stars_hpic"}
+
+
+def fill_from_catalogs(frame: pl.DataFrame) -> pl.DataFrame:
+    """Blank properties of stars that the built-in lists know by name."""
+    if frame["star"].null_count() == frame.height:
+        return frame
+    key = pl.col("star").str.to_lowercase().str.replace_all(r"[\s_]+", "")
+    fields = [f"{stem}_{suffix}" for stem, suffix, *_ in _PROPERTIES]
+    known = pl.concat(catalog(name).select(key.alias("key"), *fields) for name in STAR_LISTS.values())
+    listed = frame.select(key=key).join(
+        known.unique("key", keep="first"), "key", "left", maintain_order="left"
+    )
+    return frame.with_columns(pl.col(field).fill_null(listed[field]) for field in fields)
+
+
+def check_stars(table: Table) -> None:
+    """Flag properties that are missing or that no star has."""
+    for name in REQUIRED:
+        table.flag(pl.col(name).is_null(), name, "is missing")
+    for stem, suffix, _, (low, high), _ in _PROPERTIES:
+        value, err = f"{stem}_{suffix}", f"{stem}_err_{suffix}"
+        table.flag(~pl.col(value).is_between(low, high), value, f"must be from {low:g} to {high:g}")
+        usable = pl.col(err).is_between(0, pl.col(value).abs() / 2)
+        table.flag(~usable, err, f"must be from 0 to half of {value}")
+
+
+def star_normals(stars: pl.DataFrame, prior: StarPrior) -> pl.DataFrame:
+    """Mean and deviation of each star's mass, distance, luminosity and temperature.
+
+    A missing temperature follows from the luminosity and the radius, itself M^0.8 if not given.
+    """
+    stars = with_blanks(stars, *STAR_FIELDS)
+    mass, luminosity = pl.col("star_mass_msun"), pl.col("star_luminosity_lsun")
+    luminosity_err = pl.col("star_luminosity_err_lsun").fill_null(0.0)
+    radius = pl.coalesce("star_radius_rsun", mass**0.8)
+    radius_err = pl.coalesce(pl.col("star_radius_err_rsun") / radius, prior.radius_err_fraction)
+    derived = SUN_TEFF_K * (luminosity / radius**2) ** 0.25
+    derived_err = derived * ((radius_err / 2) ** 2 + (luminosity_err / luminosity / 4) ** 2).sqrt()
+    return stars.select(
+        star_mass=mass,
+        star_mass_err=pl.coalesce("star_mass_err_msun", prior.mass_err_fraction * mass),
+        distance="distance_pc",
+        distance_err=pl.col("distance_err_pc").fill_null(0.0),
+        luminosity=luminosity,
+        luminosity_err=luminosity_err,
+        teff=pl.coalesce("star_teff_k", derived),
+        teff_err=pl.coalesce(
+            "star_teff_err_k", pl.when(pl.col("star_teff_k").is_null()).then(derived_err), 0.0
+        ),
+    )
+
+
+def read_stars(source: Source, skip_bad: bool = False, more: Sequence[Column] = ()) -> pl.DataFrame:
+    """A checked list of stars, with any `more` columns."""
+    table = read_table(source, (*STAR_COLUMNS, *more))
+    table.frame = fill_from_catalogs(table.frame)
+    check_stars(table)
+    return table.checked(skip_bad)

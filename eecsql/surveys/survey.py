@@ -1,0 +1,138 @@
+"""Mock surveys: how sure will we be, what will fool us, and how much time does ranking save?"""
+
+import logging
+import math
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+import msgspec
+import polars as pl
+
+from eecsql.classification.classify import checked_precision, report_statuses
+from eecsql.errors import InputError
+from eecsql.jobs.run import Out, Run, Workers
+from eecsql.jobs.streams import stream
+from eecsql.observing.cases import Case, CaseSource, load_cases
+from eecsql.observing.telescope import TelescopeSource, load_telescope
+from eecsql.priors.options import chosen_prior
+from eecsql.priors.packed import pack
+from eecsql.priors.prior import PriorSource
+from eecsql.surveys import hosts
+from eecsql.surveys.mock import Sky
+from eecsql.surveys.shard import Slice, survey_slice
+from eecsql.tables.checks import check_number
+from eecsql.tables.read import Source
+from eecsql.tables.results import Results, ResultsSource
+
+MAX_PLANETS = 20_000_000
+MAX_DRAWS = 2_000_000_000
+_SHARD_PLANETS, _REVISIT_SHARD_PLANETS = 650, 100
+_PILOT_DRAWS, _SHARD_DRAWS = 50_000, 300_000
+
+
+def survey(
+    cases: CaseSource | Sequence[CaseSource] = (1, 2, 3, 4, 5, 6, 7),
+    *,
+    scale: float = 50.0,
+    telescope: TelescopeSource = "luvoir-a",
+    stars: Source = "luvoir-a",
+    quotas: bool = True,
+    prior: PriorSource = "bixel2020",
+    true_prior: PriorSource | None = None,
+    eccentricity: ResultsSource | None = None,
+    precision: float = 0.01,
+    hours: float = 25.0,
+    skip_bad: bool = False,
+    seed: int = 0,
+    workers: Workers = None,
+    out: Out = None,
+    overwrite: bool = False,
+) -> Results:
+    """Make mock planets, observe them as each case says, and classify them as real detections would be.
+
+    A case is a built-in number, a TOML file or a dict. There are `scale` times the planets of one mission.
+    `true_prior` makes the planets and `prior` judges them. `hours` is the follow-up time for each target.
+    """
+    scale, hours = (
+        check_number("scale", scale, 0, 1e6, exclusive=True),
+        check_number("hours", hours, 0, exclusive=True),
+    )
+    precision = checked_precision(precision)
+    chosen = load_cases(cases if isinstance(cases, Sequence) and not isinstance(cases, str) else [cases])
+    instrument, judging = load_telescope(telescope), chosen_prior(prior, eccentricity)
+    pack(judging, instrument.bands)  # refuses a band that the prior has no albedos for
+    making = judging if true_prior is None else chosen_prior(true_prior)
+    sky = Sky(hosts.survey_stars(stars, skip_bad), making, instrument)
+    wanted = hosts.quotas(instrument.yields, scale) if quotas and instrument.yields else None
+    size = _REVISIT_SHARD_PLANETS if any(case.visits > 1 for case in chosen) else _SHARD_PLANETS
+    count, slices = _free_slices(sky, scale, size, seed) if wanted is None else _quota_slices(wanted, size)
+
+    described = {"cases": chosen, "telescope": instrument, "prior": judging, "true_prior": making}
+    settings = msgspec.to_builtins(described) | {
+        "scale": scale,
+        "precision": precision,
+        "hours": hours,
+        "seed": seed,
+    }
+    inputs = {"stars": sky.stars} | ({} if wanted is None else {"quotas": wanted})
+    with Run(
+        "survey", main="survey_cases", settings=settings, inputs=inputs, out=out, overwrite=overwrite
+    ) as run:
+        work = partial(survey_slice, sky, chosen, judging, seed, precision)
+        run.map(work, slices, workers=workers, label="Surveying", total=count)
+        if "survey_planets" not in run:
+            raise InputError(
+                "The survey found no planets. Raise the scale, or check the telescope and the stars."
+            )
+        if wanted is not None:
+            run.add("survey_quotas", filled := run.query("from quota_filling(input_quotas, mock_planets)"))
+            _report_unfilled(filled)
+        _summarise(run, chosen, scale, hours)
+        return run.finish()
+
+
+def _quota_slices(quotas: pl.DataFrame, size: int) -> tuple[int, Iterator[Slice]]:
+    """Each slice has an even part of every quota."""
+    total = int(quotas["quota"].sum())
+    if total > MAX_PLANETS:
+        raise InputError(f"{total:,} planets are more than the limit of {MAX_PLANETS:,}. Lower the scale.")
+    count, quota = max(math.ceil(total / size), 1), pl.col("quota")
+    return count, (
+        Slice(k, quotas.with_columns(quota * (k + 1) // count - quota * k // count)) for k in range(count)
+    )
+
+
+def _free_slices(sky: Sky, scale: float, size: int, seed: int) -> tuple[int, Iterator[Slice]]:
+    """Each slice has an even part of the stars' planets, of which a pilot says how many will be seen."""
+    draws = round(sky.stars.height * sky.telescope.planets_per_star * scale)
+    expected = draws * sky.seen_of(_PILOT_DRAWS, stream(seed, "pilot")).height / _PILOT_DRAWS
+    if expected > MAX_PLANETS or draws > MAX_DRAWS:
+        raise InputError(
+            f"A survey may draw {MAX_DRAWS:,} planets and see {MAX_PLANETS:,}; this one would draw {draws:,} and "
+            f"see about {expected:,.0f}. Lower the scale."
+        )
+    count = max(math.ceil(expected / size), math.ceil(draws / _SHARD_DRAWS), 1)
+    return count, (Slice(k, draws * (k + 1) // count - draws * k // count) for k in range(count))
+
+
+def _report_unfilled(filled: pl.DataFrame) -> None:
+    short = filled.filter(pl.col("found") < pl.col("quota"))
+    if short.height:
+        bins = "".join(
+            f"\n  {t} {s} planets of {h} stars: {found} of {quota}"
+            for s, t, h, quota, found in short.iter_rows()
+        )
+        logging.getLogger("eecsql").warning("Too few such planets can be seen to fill these quotas:%s", bins)
+
+
+def _summarise(run: Run, cases: list[Case], scale: float, hours: float) -> None:
+    labels = pl.DataFrame({"case_id": [case.id for case in cases], "label": [case.label for case in cases]})
+    run.add("efficiency", run.query("from efficiency_curves(survey_planets)"))
+    confidence = run.query("from case_confidence(survey_planets)")
+    targets = confidence["planets"][0] / scale
+    saved = run.query("from days_saved(efficiency, ?, hours := ?)", [targets, hours])
+    summary = labels.join(confidence, "case_id", maintain_order="left")
+    run.add("survey_cases", summary.join(saved, "case_id", "left", maintain_order="left"))
+    if "survey_visits" in run:
+        run.add("revisit_efficiency", run.query("from revisit_curves(survey_visits)"))
+    report_statuses(run.query("select status from survey_planets where status <> 'ok'"))

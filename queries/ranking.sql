@@ -1,0 +1,9 @@
+-- One row: a planet, from the likeliest exo-Earth candidate down. Takes any table with name and p_eec.
+-- A planet with no probability comes last and has no rank.
+create macro ranking(classified) as table
+select
+    name,
+    if(p_eec is null, null, row_number() over (order by p_eec desc nulls last, name)) as rank,
+    * exclude (name)
+from query_table(classified)
+order by rank nulls last, name;

@@ -1,0 +1,24 @@
+-- One row: a planet, with `class_probabilities`, its evidence under the prior, and a status.
+-- Sampling has name, draws (how many were tried), measurements, and ln_peak (of the normal densities).
+-- A planet that fits no draw, or fits them all far worse than chance would, gets no probabilities.
+create macro verdicts(cell_weights, sampling, precision, least_ess) as table
+with _explained as (
+    select
+        found.* exclude (total_weight),
+        ln(found.total_weight / tried.draws) + tried.ln_peak as ln_evidence,
+        sqrt(greatest(1 / found.ess - 1 / tried.draws, 0)) as ln_evidence_err
+    from class_probabilities(cell_weights) as found
+    join query_table(sampling) as tried using (name)
+    where found.chi2 <= chi2_limit(greatest(tried.measurements, 1))
+)
+select
+    tried.name,
+    _explained.* exclude (name),
+    case
+        when p_eec is null then 'unexplained by the prior'
+        when p_eec_err > precision or ess < least_ess then 'unconverged'
+        else 'ok'
+    end as status
+from query_table(sampling) as tried
+left join _explained using (name)
+order by tried.name;
