@@ -12,6 +12,11 @@ if TYPE_CHECKING:
     from eecsql.errors import InputError as InputError
     from eecsql.planning.evidence import evidence as evidence
     from eecsql.planning.plan import plan as plan
+    from eecsql.orbits.export import export as export
+    from eecsql.orbits.fitting import fit as fit
+    from eecsql.orbits.prediction import predict as predict
+    from eecsql.orbits.reading import read_measurements as read_measurements
+    from eecsql.orbits.stored import read_posterior as read_posterior
     from eecsql.plots.draw import plot as plot
     from eecsql.populations.beta import fit_beta as fit_beta
     from eecsql.populations.coverage import coverage as coverage
@@ -38,6 +43,11 @@ _HOMES = {
     "Results": "tables.results",
     "connect": "tables.database",
     "open_results": "tables.results",
+    "export": "orbits.export",
+    "fit": "orbits.fitting",
+    "predict": "orbits.prediction",
+    "read_measurements": "orbits.reading",
+    "read_posterior": "orbits.stored",
     "plot": "plots.draw",
     "coverage": "populations.coverage",
     "fit_beta": "populations.beta",

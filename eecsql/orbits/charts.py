@@ -62,7 +62,9 @@ class EnergyChart:
         heading, log_sma, e_sin = charted[VELOCITY]
         speed = np.exp(0.5 * (charted[GRAVITY] + log_sma)) / radius
         across = np.sqrt(1.0 - e_sin**2 - (1.0 - radius * np.exp(-log_sma)) ** 2)
-        velocity = speed * (e_sin * outward + across * np.cos(heading) * level + across * np.sin(heading) * rising)
+        velocity = speed * (
+            e_sin * outward + across * np.cos(heading) * level + across * np.sin(heading) * rising
+        )
         return velocity, np.log(0.5 * speed) + charted[GRAVITY] - log_sma
 
     def charted(self, states: Floats) -> Floats:

@@ -179,7 +179,11 @@ class Model:
             log_prior = log_prior + np.log(count)
         else:
             log_prior, log_likelihood = log_prior + math.log(2.0), both[0]
-        inside = (points[at.DEPTH] >= 0.0) & self._chart.is_principal(points) & np.isfinite(log_prior + log_likelihood)
+        inside = (
+            (points[at.DEPTH] >= 0.0)
+            & self._chart.is_principal(points)
+            & np.isfinite(log_prior + log_likelihood)
+        )
         return np.where(inside, log_prior, -np.inf), np.where(inside, log_likelihood, 0.0)
 
     def elements(self, points: Floats) -> dict[str, Floats]:

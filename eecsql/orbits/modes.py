@@ -13,10 +13,10 @@ from eecsql.orbits.likelihood import CHI2, LOG_VARIANCE, MIRROR_CHI2, OUTPUT_ROW
 from eecsql.orbits.mixture import Mixture
 from eecsql.orbits.model import Evaluation, Model, mirrored
 from eecsql.orbits.observations import Observations
-from eecsql.orbits.prior import OrbitPrior
-from eecsql.physics.constants import TWO_PI
 from eecsql.orbits.periods import fastest_rate, promising_orbits
+from eecsql.orbits.prior import OrbitPrior
 from eecsql.orbits.starts import Tether, launch, random_states
+from eecsql.physics.constants import TWO_PI
 from eecsql.physics.kepler import solve_kepler
 
 _STEP = 1e-7

@@ -7,7 +7,6 @@ import numpy as np
 import polars as pl
 from scipy.special import chdtrc, expit
 
-from eecsql.errors import InputError
 from eecsql.jit import Floats
 from eecsql.orbits import coordinates as at
 from eecsql.orbits.likelihood import OUTPUT_ROWS
@@ -34,20 +33,11 @@ def sample_posterior(
     rng: np.random.Generator,
     time_limit_s: float = TIME_LIMIT_S,
 ) -> "Posterior":
-    """Fit one companion's checked measurements, with columns as in the `orbit_data` table.
+    """Fit one companion's checked measurements, with columns as `read_measurements` gives them.
 
     The same generator gives the same draws, unless the time limit is reached.
     """
-    check_effort(samples, time_limit_s)
     return Posterior(draw(Observations.from_frame(data), prior, samples, rng, time_limit_s), rng)
-
-
-def check_effort(samples: int, time_limit_s: float) -> None:
-    """Refuse a sample size or time limit that makes no sense."""
-    if not 1 <= samples <= MAX_SAMPLES:
-        raise InputError(f"The number of samples must be from 1 to {MAX_SAMPLES:,}, not {samples:,}.")
-    if not time_limit_s > 0.0:
-        raise InputError(f"The time limit must be a positive number of seconds, not {time_limit_s:g}.")
 
 
 class Posterior:

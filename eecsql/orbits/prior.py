@@ -5,9 +5,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from eecsql.errors import InputError
+from eecsql.tables.checks import check_number
+from eecsql.tables.names import match_name
 
 PRIORS = ("uniform", "observable")
-# The widest limits that each element may have; all but the first are also its defaults.
+# The widest limits that each element may be given.
 WIDEST = {
     "sma_au": (1e-4, 1e6),
     "ecc": (0.0, 1.0),
@@ -50,16 +52,18 @@ class OrbitPrior:
     def __post_init__(self) -> None:
         if self.name not in PRIORS:
             raise InputError(f"The prior must be {' or '.join(PRIORS)}, not {self.name!r}.")
-        _require("The total mass, in solar masses,", self.mass_msun, 1e-4, 1e8)
-        _require("The parallax, in mas,", self.parallax_mas, 1e-3, 1e4)
-        _require("The error of the mass", self.mass_err_msun, 0.0, 10.0 * self.mass_msun)
-        _require("The error of the parallax", self.parallax_err_mas, 0.0, self.parallax_mas)
+        check_number("The mass, in solar masses,", self.mass_msun, 1e-4, 1e8)
+        check_number("The parallax, in mas,", self.parallax_mas, 1e-3, 1e4)
+        check_number("The error of the mass", self.mass_err_msun, 0.0, 10.0 * self.mass_msun)
+        check_number("The error of the parallax", self.parallax_err_mas, 0.0, self.parallax_mas)
         for instrument, width in self.plate_scale_err.items():
-            _require(f"The plate scale error of {instrument}, a fraction,", width, 1e-9, 0.1)
+            check_number(
+                f"The plate scale error of {instrument}, a fraction,", width, 0.0, 0.1, exclusive=True
+            )
         for instrument, width in self.north_angle_err_deg.items():
-            _require(f"The north angle error of {instrument}, in degrees,", width, 1e-9, 30.0)
-        for element, (low, high) in self.limits.items():
-            _check_limits(element, low, high)
+            check_number(
+                f"The north angle error of {instrument}, in degrees,", width, 0.0, 30.0, exclusive=True
+            )
 
     def range_of(self, element: str) -> tuple[float, float]:
         """The limits in force. Those of an angle that cross zero, as 350 to 10, come back as 350 to 370."""
@@ -67,20 +71,27 @@ class OrbitPrior:
         return low, (high + 360.0 if high < low else high)
 
 
-def _require(what: str, value: float, low: float, high: float) -> None:
-    if not low <= value <= high:
-        raise InputError(f"{what} must be from {low:g} to {high:g}, not {value:g}.")
+def checked_limits(limits: Mapping[str, tuple[float | None, float | None]]) -> dict[str, tuple[float, float]]:
+    """Limits as a user gives them: an element may go without its unit, and None leaves an end as it was."""
+    names = {name: name for name in WIDEST} | {name.rpartition("_")[0] or name: name for name in WIDEST}
+    names |= {"a": "sma_au", "e": "ecc", "i": "inc_deg", "pan": "node_deg"}
+    checked = {}
+    for typed, ends in limits.items():
+        element = names.get(typed) or match_name(str(typed), WIDEST, "element")
+        if element in checked or not isinstance(ends, tuple | list) or len(ends) != 2:
+            raise InputError(f"Give the limits on {element} once, as (low, high).")
+        low, high = checked[element] = (_limit(element, ends, 0), _limit(element, ends, 1))
+        if element in CIRCULAR and (abs(high - low) > 360.0 or high - low in (0.0, -360.0)):
+            raise InputError(f"The limits on {element} must differ, by at most 360 degrees.")
+        if element not in CIRCULAR and low >= high:
+            raise InputError(
+                f"The lower limit on {element} must be below the upper one, not {low:g} and {high:g}. "
+                "To hold an element nearly fixed, give a narrow range."
+            )
+    return checked
 
 
-def _check_limits(element: str, low: float, high: float) -> None:
-    if element not in WIDEST:
-        raise InputError(f"Limits can be set on {', '.join(WIDEST)}; not on {element!r}.")
-    for limit in (low, high):
-        _require(f"A limit on {element}", limit, *WIDEST[element])
-    if element in CIRCULAR and not 0.0 < abs(high - low) < 360.0 + (high > low) * 1e-9:
-        raise InputError(f"The limits on {element} must differ, by at most 360 degrees.")
-    if element not in CIRCULAR and not low < high:
-        raise InputError(
-            f"The lower limit on {element} must be below the upper one, not {low:g} and {high:g}. "
-            "To hold an element nearly fixed, give a narrow range."
-        )
+def _limit(element: str, ends: tuple[float | None, float | None], side: int) -> float:
+    if ends[side] is None or ends[side] == DEFAULT_LIMITS[element][side]:
+        return DEFAULT_LIMITS[element][side]
+    return check_number(f"A limit on {element}", ends[side], *WIDEST[element])

@@ -37,7 +37,9 @@ class Draws:
     converged: bool
 
 
-def draw(data: Observations, prior: OrbitPrior, samples: int, rng: np.random.Generator, time_limit_s: float) -> Draws:
+def draw(
+    data: Observations, prior: OrbitPrior, samples: int, rng: np.random.Generator, time_limit_s: float
+) -> Draws:
     """Draws with an effective size of `samples`, or the best that the time allows."""
     deadline = time.monotonic() + time_limit_s
     tries: list[Draws] = []

@@ -1,0 +1,185 @@
+"""`fit`: from files and catalog names to stored orbit posteriors."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import date
+from typing import Any, TypeAlias
+
+import polars as pl
+
+from eecsql.errors import InputError
+from eecsql.jobs.run import Out, Run, Workers
+from eecsql.jobs.streams import stream
+from eecsql.orbits import targets
+from eecsql.orbits.escape import check_bound
+from eecsql.orbits.layouts import Role
+from eecsql.orbits.observations import OFFSET, POLAR, STAR_RV, Observations
+from eecsql.orbits.posterior import MAX_SAMPLES, TIME_LIMIT_S, sample_posterior
+from eecsql.orbits.prior import PRIORS, OrbitPrior, checked_limits
+from eecsql.orbits.reading import read
+from eecsql.orbits.report import tables_of
+from eecsql.orbits.terms import terms_for
+from eecsql.tables.checks import check_count, check_number
+from eecsql.tables.epochs import parse_epochs
+from eecsql.tables.names import listing, match_name
+from eecsql.tables.read import Source
+from eecsql.tables.results import Results
+
+Sources: TypeAlias = "Source | Sequence[Source]"
+
+_log = logging.getLogger("eecsql")
+
+
+@dataclass(frozen=True)
+class _Shard:
+    companion: str
+    rows: pl.DataFrame
+    prior: OrbitPrior
+    samples: int
+    time_limit_s: float
+    seed: int
+
+
+def fit(
+    *sources: Sources,
+    all: bool = False,
+    name: str | None = None,
+    mass: float | None = None,
+    mass_err: float | None = None,
+    parallax: float | None = None,
+    parallax_err: float | None = None,
+    prior: str = "uniform",
+    limits: Mapping[str, tuple[float | None, float | None]] | None = None,
+    star_rv: Sources = (),
+    companion_rv: Sources = (),
+    jitter: str | Sequence[str] = (),
+    plate_scale: Mapping[str, float] | None = None,
+    north_angle: Mapping[str, float] | None = None,
+    until: str | float | date | None = None,
+    sep_unit: str | None = None,
+    pa_unit: str | None = None,
+    skip_bad: bool = False,
+    samples: int = 10_000,
+    time_limit: float = TIME_LIMIT_S,
+    seed: int = 0,
+    workers: Workers = None,
+    out: Out = None,
+    overwrite: bool = False,
+) -> Results:
+    """Fit an orbit to each file, table or catalog companion. docs/orbits.md describes every option and table.
+
+    `mass` is the system's total in solar masses and `parallax` is in mas; an error of 0 fixes either, and a
+    catalog companion brings its own. `limits` is like {"sma_au": (5, 200)}. `samples` asks for that many
+    effectively independent draws, within `time_limit` seconds for each companion.
+    """
+    given = [
+        *(one for source in sources for one in _listed(source)),
+        *(targets.catalog_names() if all else ()),
+    ]
+    if not given:
+        raise InputError("Give a file of astrometry or a companion from the catalog, or use --all.")
+    velocities: list[tuple[Source, Role]] = [(source, "star") for source in _listed(star_rv)]
+    velocities += [(source, "companion") for source in _listed(companion_rv)]
+    effort = (
+        check_count("samples", samples, 1, MAX_SAMPLES),
+        check_number("time_limit", time_limit, 0.0, exclusive=True),
+        check_count("seed", seed, 0),
+    )
+    model = {"name": match_name(prior, PRIORS, "prior"), "limits": checked_limits(limits or {})}
+    rows = targets.gather(
+        given, velocities, name, lambda one, role: read(one, role, sep_unit, pa_unit, skip_bad)
+    )
+    if until is not None:
+        rows = targets.cut_at(rows, parse_epochs([until], "--until")[0], may_drop=all)
+    model |= _calibrations(rows, _listed(jitter), plate_scale or {}, north_angle or {})
+    system = {"mass": (mass, mass_err), "parallax": (parallax, parallax_err)}
+    shards = [
+        _Shard(companion, own, _prior_for(companion, own, system, model), *effort)
+        for (companion,), own in rows.partition_by("companion", as_dict=True).items()
+    ]
+    settings = {"prior": model["name"], "samples": samples, "time_limit": time_limit, "seed": seed}
+    settings["priors"] = {shard.companion: _stored(shard.prior) for shard in shards}
+    with Run(
+        "fit",
+        main="orbit_fits",
+        settings=settings,
+        inputs={"measurements": rows},
+        out=out,
+        overwrite=overwrite,
+    ) as run:
+        run.map(_fit_one, shards, workers=workers, label="Fitting")
+        _report(run.table("orbit_fits"))
+        return run.finish()
+
+
+def _listed(given: Any) -> list[Any]:
+    return list(given) if isinstance(given, list | tuple | pl.Series) else [given]
+
+
+def _calibrations(
+    rows: pl.DataFrame, jitter: list[str], plate_scale: Mapping[str, float], north_angle: Mapping[str, float]
+) -> dict[str, Any]:
+    """The options under the instruments' own spellings. "all" stands for every instrument."""
+    if not (jitter or plate_scale or north_angle):
+        return {}
+    cameras = Observations.from_frame(rows).instruments(POLAR, OFFSET)
+
+    def spelt(widths: Mapping[str, Any]) -> dict[str, Any]:
+        matched = {match_name(str(typed), [*cameras, "all"], "instrument"): w for typed, w in widths.items()}
+        return (dict.fromkeys(cameras, matched.pop("all")) if "all" in matched else {}) | matched
+
+    return {
+        "jitter": list(spelt(dict.fromkeys(jitter))),
+        "plate_scale_err": spelt(plate_scale),
+        "north_angle_err_deg": spelt(north_angle),
+    }
+
+
+def _prior_for(
+    companion: str,
+    rows: pl.DataFrame,
+    system: dict[str, tuple[float | None, float | None]],
+    model: dict[str, Any],
+) -> OrbitPrior:
+    """The prior, once it is known that the rows can be fitted under it. A given value is exact by default."""
+    targets.check_size(rows, companion)
+    entry, found = targets.catalog_entry(companion) or {}, []
+    columns = ("total_mass_msun", "total_mass_err_msun"), ("parallax_mas", "parallax_err_mas")
+    for (value, error), (value_column, error_column) in zip(system.values(), columns, strict=True):
+        if value is None and not entry:
+            raise InputError(
+                f"{companion} is not in the catalog, so it needs --mass (the total, in solar masses) "
+                "and --parallax (in mas)."
+            )
+        usual_error = entry[error_column] if value is None else 0.0
+        found += [entry[value_column] if value is None else value, usual_error if error is None else error]
+    prior, data = OrbitPrior(found[0], found[2], found[1], found[3], **model), Observations.from_frame(rows)
+    if "companion_mass_mjup" in prior.limits and not data.instruments(STAR_RV):
+        raise InputError(f"{companion} has no stellar velocities, so there is no companion mass to limit.")
+    terms_for(data, prior)
+    check_bound(data, prior, companion)
+    return prior
+
+
+def _stored(prior: OrbitPrior) -> dict[str, Any]:
+    return vars(replace(prior, limits={"sma_au": prior.range_of("sma_au"), **prior.limits}))
+
+
+def _fit_one(shard: _Shard) -> dict[str, pl.DataFrame]:
+    rng = stream(shard.seed, "fit", shard.companion)
+    try:
+        posterior = sample_posterior(shard.rows, shard.prior, shard.samples, rng, shard.time_limit_s)
+    except InputError as error:
+        raise InputError(f"{shard.companion}: {error}") from None
+    return tables_of(shard.companion, shard.rows, posterior)
+
+
+def _report(fits: pl.DataFrame) -> None:
+    for companion, status in fits.filter(pl.col("status") != "ok").select("companion", "status").iter_rows():
+        _log.warning("%s: %s.", companion, status)
+    if brief := fits.filter(pl.col("note").is_not_null())["companion"].to_list():
+        _log.warning(
+            "Under 15%% of the period is covered, so the prior shapes the result (Do O et al. 2023): %s.",
+            listing(brief, 30),
+        )

@@ -1,0 +1,109 @@
+"""`predict`: where a posterior puts each companion on given dates."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import date
+
+import numpy as np
+import polars as pl
+
+from eecsql.errors import InputError
+from eecsql.jit import Floats
+from eecsql.jobs.run import Out, Run, Workers
+from eecsql.orbits.ephemeris import ELEMENTS, track
+from eecsql.orbits.stored import read_posterior
+from eecsql.tables.checks import check_number
+from eecsql.tables.database import query
+from eecsql.tables.epochs import parse_epochs
+from eecsql.tables.names import match_name
+from eecsql.tables.results import Results, ResultsSource
+
+MAX_DATES = 100_000
+_MOST_DRAWS = 50_000  # more are thinned evenly
+_POSITIONS_PER_SHARD = 1_000_000
+
+Date = str | float | date
+
+
+@dataclass(frozen=True)
+class _Shard:
+    companion: str
+    draws: pl.DataFrame
+    epochs_mjd: Floats
+    iwa_mas: float
+    owa_mas: float
+
+
+def predict(
+    source: ResultsSource,
+    date: Date | Iterable[Date],
+    *,
+    every: float | None = None,
+    companion: str | None = None,
+    iwa: float | None = None,
+    owa: float | None = None,
+    workers: Workers = None,
+    out: Out = None,
+    overwrite: bool = False,
+) -> Results:
+    """Predict from results of `fit` or an orbitize HDF5 file, on dates given as MJD, JD, years or ISO text.
+
+    `every` fills the time between the first and last date at that many days. `iwa` and `owa` are the inner
+    and outer working angles in mas; `p_visible` is the chance of lying between them.
+    """
+    epochs = _epochs([date] if isinstance(date, str) or not isinstance(date, Iterable) else list(date), every)
+    inner = 0.0 if iwa is None else check_number("iwa", iwa, 0.0)
+    outer = math.inf if owa is None else check_number("owa", owa, inner, exclusive=True)
+    draws = read_posterior(source)
+    if companion is not None:
+        draws = draws.filter(companion=match_name(companion, draws["companion"].unique(), "companion"))
+    shards, fingerprints = [], {}
+    for (name,), own in draws.partition_by("companion", as_dict=True).items():
+        kept = own.gather_every(math.ceil(own.height / _MOST_DRAWS)).select(*ELEMENTS, "ess", "status")
+        parts = np.array_split(epochs, math.ceil(epochs.size * kept.height / _POSITIONS_PER_SHARD))
+        shards += [_Shard(name, kept, part, inner, outer) for part in parts]
+        fingerprints[name] = str(kept.hash_rows().sum())
+    settings = {"iwa": iwa, "owa": owa, "posteriors": fingerprints}
+    inputs = {"dates": pl.DataFrame({"epoch_mjd": epochs})}
+    with Run(
+        "predict", main="predictions", settings=settings, inputs=inputs, out=out, overwrite=overwrite
+    ) as run:
+        positions = sum(shard.epochs_mjd.size * shard.draws.height for shard in shards)
+        brief = workers is None and positions < 20 * _POSITIONS_PER_SHARD  # not worth starting processes
+        run.map(_predict, shards, workers=1 if brief else workers, label="Predicting")
+        return run.finish()
+
+
+def _epochs(dates: list[Date], every: float | None) -> Floats:
+    if not 0 < len(dates) <= MAX_DATES:
+        raise InputError(f"Give from 1 to {MAX_DATES:,} dates, as in --date 2030-01-01.")
+    epochs = np.array(parse_epochs(dates, "--date"))
+    if every is None:
+        return epochs
+    steps = np.ptp(epochs) / check_number("every", every, 0.0, exclusive=True)
+    if not 0 < steps < MAX_DATES:
+        raise InputError(f"--every needs a first and a last date, at most {MAX_DATES:,} steps apart.")
+    return np.asarray(epochs.min() + every * np.arange(math.floor(steps + 1e-9) + 1))
+
+
+def _predict(shard: _Shard) -> dict[str, pl.DataFrame]:
+    east, north, velocity = track(shard.draws, shard.epochs_mjd)
+    date_ids = np.arange(shard.epochs_mjd.size).repeat(shard.draws.height)
+    positions = pl.DataFrame(
+        {"date_id": date_ids, "ra_mas": east.ravel(), "dec_mas": north.ravel(), "rv_kms": velocity.ravel()}
+    )
+    independent = min(shard.draws["ess"][0] or math.inf, shard.draws.height)
+    spread = query(
+        "from position_spread(positions, $iwa, $owa, $independent)",
+        {"iwa": shard.iwa_mas, "owa": shard.owa_mas, "independent": max(independent, 1.0)},
+        positions=positions,
+    )
+    return {
+        "predictions": spread.select(
+            pl.lit(shard.companion).alias("companion"),
+            pl.Series("epoch_mjd", shard.epochs_mjd),
+            pl.exclude("date_id"),
+            status=pl.lit(shard.draws["status"][0], pl.String),
+        )
+    }

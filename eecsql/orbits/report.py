@@ -1,0 +1,87 @@
+"""The tables that one fit adds to the results."""
+
+import numpy as np
+import polars as pl
+
+from eecsql.orbits.posterior import Posterior
+from eecsql.tables.database import query
+
+RELIABLE_COVERAGE = 0.15  # Do O et al. (2023), section IV.2
+_HEADLINE = ("sma_au", "ecc", "inc_deg", "period_yr", "companion_mass_mjup")
+
+
+def tables_of(companion: str, rows: pl.DataFrame, posterior: Posterior) -> dict[str, pl.DataFrame]:
+    """`rows` are the measurements that were fitted."""
+
+    def named(frame: pl.DataFrame) -> pl.DataFrame:
+        return frame.select(pl.lit(companion).alias("companion"), pl.all())
+
+    draws = posterior.draws.with_columns(ln_ecc_prior=posterior.ln_ecc_prior)
+    samples, terms = (
+        named(_with_mass(draws).with_columns(draw=pl.int_range(pl.len()))),
+        named(_terms(posterior)),
+    )
+    summary = query(
+        "from orbit_percentiles(samples) union all by name from term_percentiles(terms)",
+        samples=samples,
+        terms=terms,
+    )
+    residuals = posterior.residuals
+    origins = rows[residuals["row"]].select("source", "line")
+    return {
+        "orbit_fits": named(_fit_row(posterior, summary)),
+        "orbit_samples": samples,
+        "orbit_terms": terms,
+        "orbit_summary": summary,
+        "orbit_best": named(_with_mass(pl.DataFrame(posterior.best_orbit))),
+        "orbit_residuals": named(residuals.drop("row").hstack(origins)),
+    }
+
+
+def _with_mass(orbits: pl.DataFrame) -> pl.DataFrame:
+    """Every fit gets the same columns; this one is null without stellar velocities."""
+    mass = orbits.get_column("companion_mass_mjup", default=pl.lit(None, pl.Float64))
+    return orbits.drop("companion_mass_mjup", strict=False).with_columns(companion_mass_mjup=mass)
+
+
+def _terms(posterior: Posterior) -> pl.DataFrame:
+    schema = pl.Schema(
+        {"draw": pl.Int64, "quantity": pl.String, "instrument": pl.String, "value": pl.Float64}
+    )
+    frames = (
+        pl.DataFrame(
+            {"draw": np.arange(value.size), "quantity": name, "instrument": instrument, "value": value}
+        )
+        for (name, instrument), value in posterior.terms.items()
+    )
+    return pl.concat([schema.to_frame(), *frames])
+
+
+def _fit_row(posterior: Posterior, summary: pl.DataFrame) -> pl.DataFrame:
+    prior, coverage = posterior.model.prior, posterior.coverage_fraction
+    medians = {row["quantity"]: row for row in summary.iter_rows(named=True)}
+    ln_evidence, ln_evidence_err = posterior.ln_evidence
+    headline = {
+        f"{quantity}{suffix}": medians[quantity][level] if quantity in medians else None
+        for quantity in _HEADLINE
+        for suffix, level in (("", "median"), ("_lo", "lo"), ("_hi", "hi"))
+    }
+    row = {
+        "prior": prior.name,
+        **headline,
+        "draws": posterior.draws.height,
+        "ess": posterior.ess,
+        "rhat": posterior.rhat,
+        "chi2": posterior.chi2,
+        "n_values": posterior.model.data.count,
+        "dof": posterior.degrees_of_freedom,
+        "ln_evidence": ln_evidence,
+        "ln_evidence_err": ln_evidence_err,
+        "coverage_fraction": coverage,
+        **dict(zip(("sma_min_au", "sma_max_au"), prior.range_of("sma_au"), strict=True)),
+        **dict(zip(("ecc_min", "ecc_max"), prior.range_of("ecc"), strict=True)),
+        "status": posterior.status,
+        "note": f"covers {coverage:.1%} of the period" if coverage < RELIABLE_COVERAGE else None,
+    }
+    types = {**dict.fromkeys(headline, pl.Float64), "note": pl.String}
+    return pl.DataFrame([row], schema_overrides=types).with_columns(pl.col(pl.Float64).fill_nan(None))

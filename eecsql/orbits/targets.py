@@ -1,0 +1,148 @@
+"""From the files and names that a user gives to one table of measurements for each companion."""
+
+import logging
+import os
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import polars as pl
+
+from eecsql.errors import InputError
+from eecsql.orbits.layouts import Role
+from eecsql.orbits.reading import HAS_POSITION, SCHEMA, Reading
+from eecsql.tables.catalogs import catalog
+from eecsql.tables.names import listing, match_name, name_key
+from eecsql.tables.read import Source
+
+MAX_COMPANIONS, MAX_MEASUREMENTS = 1000, 50_000
+Reader = Callable[[Source, Role], Reading]
+
+_log = logging.getLogger("eecsql")
+_OWN = HAS_POSITION | pl.col("rv_kms").is_not_null()
+
+
+def catalog_names() -> list[str]:
+    """The catalog's companions that have astrometry, in its order."""
+    observed = set(catalog("astrometry")["companion"])
+    return [name for name in catalog("companions")["companion"] if name in observed]
+
+
+def catalog_entry(name: str) -> dict[str, float] | None:
+    """The catalog's row for a companion, however its name is spelt."""
+    rows = catalog("companions").iter_rows(named=True)
+    return next((row for row in rows if name_key(row["companion"]) == name_key(name)), None)
+
+
+def gather(
+    sources: Sequence[Source], velocities: Sequence[tuple[Source, Role]], name: str | None, read: Reader
+) -> pl.DataFrame:
+    """All rows, each under its companion's name. Sources are separate systems unless `name` joins them."""
+    systems = [
+        _open(source, None, read, label_instruments=bool(name) and len(sources) > 1) for source in sources
+    ]
+    if velocities and len(systems) > 1 and not name:
+        raise InputError(
+            "Velocity files need one system to belong to. Give one source, or join them with --name."
+        )
+    if name or velocities:
+        extra = [_open(source, role, read, label_instruments=True)[1] for source, role in velocities]
+        rows = pl.concat([*(rows for _, rows in systems), *extra])
+        systems = [(name or systems[0][0], rows)]
+    named = [_name_companions(label, rows, renamed=bool(name)) for label, rows in systems]
+    names = [companion for rows in named for companion in rows["companion"].unique(maintain_order=True)]
+    if len(names) > MAX_COMPANIONS:
+        raise InputError(f"There are {len(names):,} companions; the limit is {MAX_COMPANIONS:,}.")
+    if (
+        twice := pl.Series(names)
+        .filter(pl.Series(names).is_duplicated())
+        .unique(maintain_order=True)
+        .to_list()
+    ):
+        raise InputError(f"Several sources are called {listing(twice)}. To fit them as one, use --name.")
+    return pl.concat(named).drop("object")
+
+
+def _open(source: Source, role: Role, read: Reader, label_instruments: bool) -> tuple[str, pl.DataFrame]:
+    """A source's label and rows. With `label_instruments`, the label stands in for a missing instrument."""
+    if isinstance(source, str) and role is None and _is_a_name(source):
+        name = match_name(source, catalog("companions")["companion"], "file or companion")
+        return name, _from_catalog(name)
+    rows, doubts = read(source, role)
+    if doubts:
+        raise InputError("\n".join(doubts))
+    label = Path(source).stem if isinstance(source, str | os.PathLike) and source != "-" else "companion"
+    if label_instruments:
+        rows = rows.with_columns(
+            instrument=pl.when(pl.col("instrument").str.contains(r"^\d+$"))
+            .then(pl.concat_str(pl.lit(label), "instrument", separator=" "))
+            .otherwise(pl.col("instrument").fill_null(label))
+        )
+    return label, rows
+
+
+def _is_a_name(text: str) -> bool:
+    looks_like_a_file = text == "-" or "/" in text or os.sep in text or Path(text).suffix[1:].isalpha()
+    return not (looks_like_a_file or os.path.isfile(text))  # noqa: PTH113 (Path's own raises on a long name)
+
+
+def _from_catalog(name: str) -> pl.DataFrame:
+    tables = [
+        catalog(table).with_columns(source=pl.lit(table)) for table in ("astrometry", "radial_velocities")
+    ]
+    rows = pl.concat([SCHEMA.to_frame(), *tables], how="diagonal_relaxed").filter(companion=name)
+    if not rows.select(HAS_POSITION.any()).item():
+        raise InputError(
+            f"The catalog has no astrometry of {name}. Give yours in a file, with --name {name!r}."
+        )
+    for epoch, reason in rows.select("epoch_mjd", "excluded_because").drop_nulls().iter_rows():
+        _log.warning("%s: left out the catalog's row of MJD %g: %s.", name, epoch, reason)
+    return rows.filter(pl.col("excluded_because").is_null()).select(SCHEMA.names()).cast(SCHEMA)
+
+
+def _name_companions(label: str, rows: pl.DataFrame, renamed: bool) -> pl.DataFrame:
+    """Rows that name no companion belong to the only one, or else to `label` and their object's letter."""
+    own = rows.filter(_OWN)
+    spellings: dict[str, str] = {}
+    given = {name: spellings.setdefault(name_key(name), name) for name in own["companion"].drop_nulls()}
+    numbers = own["object"].drop_nulls().unique().to_list()
+    if len(spellings) <= 1 and len(numbers) <= 1:
+        return rows.with_columns(companion=pl.lit(label if renamed or not given else next(iter(given))))
+    letters = {n: f"{label} {chr(ord('a') + n) if n < 26 else n}" for n in numbers}
+    by_number = pl.col("object").replace_strict(letters, default=None, return_dtype=pl.String)
+    own = own.with_columns(companion=pl.coalesce(pl.col("companion").replace(given), by_number))
+    if unplaced := own.filter(pl.col("companion").is_null())["source"].unique().to_list():
+        raise InputError(
+            f"{label} has several companions, and {listing(unplaced)} does not say which it means."
+        )
+    _log.warning(
+        "%s has %d companions. Each is fitted alone, around the same total mass: their pulls on one another "
+        "and on the star are not modelled.",
+        label,
+        own["companion"].n_unique(),
+    )
+    if stellar := rows["star_rv_kms"].count():
+        _log.warning("%s: left out %d stellar velocities, which no one companion explains.", label, stellar)
+    return own.with_columns(star_rv_kms=pl.lit(None, pl.Float64), star_rv_err_kms=pl.lit(None, pl.Float64))
+
+
+def cut_at(rows: pl.DataFrame, until_mjd: float, may_drop: bool) -> pl.DataFrame:
+    """The rows up to a date. `may_drop` lets a companion that is then left with no position go, with a notice."""
+    early = rows.filter(pl.col("epoch_mjd") <= until_mjd)
+    kept = early.filter(HAS_POSITION.any().over("companion"))
+    lost = sorted(set(rows["companion"]) - set(kept["companion"]))
+    if kept.is_empty() or (lost and not may_drop):
+        raise InputError(f"There is no position of {listing(lost)} up to MJD {until_mjd:g}.")
+    _log.warning(
+        "Left out %d of %d rows, which are after MJD %g.", rows.height - early.height, rows.height, until_mjd
+    )
+    if lost:
+        _log.warning("Not fitted, for want of a position by then: %s.", listing(lost, 30))
+    return kept
+
+
+def check_size(rows: pl.DataFrame, name: str) -> None:
+    """Refuse a companion with no position, or with more rows than any fit could finish."""
+    if not rows.select(HAS_POSITION.any()).item():
+        raise InputError(f"{name} has no position; velocities alone do not place an orbit on the sky.")
+    if rows.height > MAX_MEASUREMENTS:
+        raise InputError(f"{name} has {rows.height:,} rows; the limit is {MAX_MEASUREMENTS:,}.")

@@ -1,0 +1,15 @@
+-- One row is a companion and a zero point, jitter or calibration of one instrument: its median and 16th and
+-- 84th percentiles.
+-- drawn_terms: as orbit_terms
+create macro term_percentiles(drawn_terms) as table
+select
+    companion,
+    quantity,
+    instrument,
+    1.0::double as share,
+    quantile_cont(value, 0.5) as median,
+    quantile_cont(value, 0.16) as lo,
+    quantile_cont(value, 0.84) as hi
+from query_table(drawn_terms)
+group by companion, quantity, instrument
+order by companion, quantity, instrument
