@@ -47,6 +47,9 @@ def population(
     published: Annotated[
         bool, typer.Option("--published", help="Fit nothing: take the catalog's published draws.")
     ] = False,
+    fit_samples: Annotated[
+        int, typer.Option(metavar="N", help="Effectively independent draws in each fit of the catalog.")
+    ] = 10_000,
     fit_prior: Annotated[
         str | None,
         typer.Option(
@@ -94,6 +97,7 @@ def population(
             hyperprior=hyperprior,
             prior=prior or (),
             published=published,
+            fit_samples=fit_samples,
             fit_prior=fit_prior,
             where=where,
             split=split or (),

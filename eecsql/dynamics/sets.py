@@ -82,5 +82,5 @@ def _by_mass(pool: Ints, mass: Floats, ranks: Floats, rng: np.random.Generator) 
     if np.ptp(mass[pool]) == 0:
         return rng.choice(pool, ranks.size)
     near = 1 - np.abs(1 - np.abs(rng.normal(ranks, _RANK_SCATTER)))
-    ordered = pool[np.argsort(mass[pool], kind="stable")]
-    return np.take(ordered, (near * pool.size).astype(int), mode="clip")
+    ordered: Ints = pool[np.argsort(mass[pool], kind="stable")]
+    return ordered[np.minimum(near * pool.size, pool.size - 1).astype(np.int64)]  # type: ignore[no-any-return]

@@ -57,8 +57,7 @@ def stability(
     each cell of `bins` x `bins` eccentricities. `estimate` returns the cost and integrates nothing.
     """
     rebound()
-    given = inputs_in(sources)
-    if given and age is None:
+    if sources and age is None:
         raise InputError(
             "Give the age of the system in Myr: stability depends on how long the orbits must last."
         )
@@ -69,7 +68,7 @@ def stability(
     count = _sets_in_a_cell(draws, per_bin, bins)
     example, example_age = hd1160()
     age = check_number("age", example_age if age is None else age, 0, 14_000, exclusive=True)
-    system = read_system(given or [example], companion_mass or {}, seed, workers)
+    system = read_system(inputs_in(sources or example), companion_mass or {}, seed, workers)
     sets = draw_sets(system.posteriors, count, bins if per_bin else None, system.joint, stream(seed, "sets"))
     orbits = _complete(sets, star_mass)
     steps = _foreseen_steps(orbits, age)
@@ -117,7 +116,8 @@ def _complete(sets: pl.DataFrame, star_mass: float | None) -> pl.DataFrame:
 
 
 def _by_set(orbits: pl.DataFrame, column: str) -> Floats:
-    return np.reshape(orbits[column].to_numpy(), (orbits["set_id"].n_unique(), -1))
+    values: Floats = orbits[column].to_numpy()
+    return values.reshape(orbits["set_id"].n_unique(), -1)
 
 
 def _foreseen_steps(orbits: pl.DataFrame, age_myr: float) -> Floats:

@@ -10,7 +10,7 @@ from eecsql.errors import InputError
 from eecsql.jobs.run import Workers
 from eecsql.orbits.stored import read_posterior
 from eecsql.physics.constants import DAYS_PER_YEAR, MJUP_PER_MSUN
-from eecsql.physics.kepler import period_days
+from eecsql.physics.kepler import period_days, semi_major_axis_au
 from eecsql.populations.options import Input, is_hdf5, is_results, path_of
 from eecsql.tables.catalogs import catalog
 from eecsql.tables.checks import check_number
@@ -55,8 +55,7 @@ def hd1160() -> tuple[pl.DataFrame, float]:
         "companion",
         "ecc",
         pl.col("^.*_rad$").degrees().name.replace("_rad", "_deg"),
-        sma_au=(table["period_yr"].to_numpy() * DAYS_PER_YEAR / period_days(1.0, total.to_numpy()))
-        ** (2 / 3),
+        sma_au=semi_major_axis_au(table["period_yr"].to_numpy() * DAYS_PER_YEAR, total.to_numpy()),
         total_mass_msun=total,
         companion_mass_mjup=pl.col("mass_msun") * MJUP_PER_MSUN,
     )
@@ -93,7 +92,7 @@ def _is_a_name(source: str) -> bool:
 def _read(source: Input) -> pl.DataFrame:
     draws = read_posterior(source) if is_results(source) or is_hdf5(source) else _read_table(source)
     if is_hdf5(source):
-        draws = draws.with_columns(set_id=pl.int_range(pl.len()).over("companion"))
+        draws = draws.with_columns(set_id="draw")
     draws = pl.concat([pl.DataFrame(schema=_SCHEMA), draws], how="diagonal_relaxed").select(list(_SCHEMA))
     period = period_days(draws["sma_au"].to_numpy(), draws["total_mass_msun"].to_numpy())
     from_periastron = 360 * (EPOCH_MJD - pl.col("tp_mjd")) / pl.Series(period)

@@ -15,7 +15,7 @@ from eecsql.orbits.ephemeris import track
 from eecsql.orbits.posterior import sample_posterior
 from eecsql.orbits.prior import PRIORS, OrbitPrior
 from eecsql.physics.constants import DAYS_PER_YEAR
-from eecsql.physics.kepler import period_days
+from eecsql.physics.kepler import semi_major_axis_au
 from eecsql.populations.options import one_or_more
 from eecsql.tables.checks import check_count, check_number
 from eecsql.tables.database import query
@@ -46,7 +46,7 @@ class _Setup:
 
     @property
     def sma_au(self) -> float:
-        return float((self.period_yr * DAYS_PER_YEAR / period_days(1.0, self.mass_msun)) ** (2 / 3))
+        return float(semi_major_axis_au(self.period_yr * DAYS_PER_YEAR, self.mass_msun))
 
 
 class _Trial(NamedTuple):

@@ -1,6 +1,6 @@
 """The two ways from many posteriors of e to draws of a population's alpha and beta."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -30,10 +30,17 @@ class Shapes(NamedTuple):
 
 
 class Hierarchical:
-    """Bayesian inference, with each fit's own prior on e divided out."""
+    """Bayesian inference, with each fit's own prior on e divided out.
 
-    def __init__(self, draws: pl.DataFrame, hyperprior: Hyperprior) -> None:
-        self.bins = query("from eccentricity_bins(draws)", draws=draws)
+    `repeats` says how many of a companion's draws are worth one independent draw, where that is not 1.
+    """
+
+    def __init__(
+        self, draws: pl.DataFrame, hyperprior: Hyperprior, repeats: Mapping[str, float] | None = None
+    ) -> None:
+        inflation = pl.col("companion").replace_strict(repeats or {}, default=1.0, return_dtype=pl.Float64)
+        bins = query("from eccentricity_bins(draws)", draws=draws)
+        self.bins = bins.with_columns(pl.col("squared_weight") * inflation)
         self._members = {
             name: Member(*rows) for name, rows in _by_companion(self.bins, Member._fields).items()
         }
@@ -64,9 +71,11 @@ class Bootstrap:
         return Shapes(solved, failed=count - solved.shape[1])
 
 
-def estimator(method: str, draws: pl.DataFrame, hyperprior: Hyperprior) -> Hierarchical | Bootstrap:
+def estimator(
+    method: str, draws: pl.DataFrame, hyperprior: Hyperprior, repeats: Mapping[str, float] | None = None
+) -> Hierarchical | Bootstrap:
     """What fits any subset of `draws`, whose columns are companion, ecc, weight and ln_ecc_prior."""
-    return Hierarchical(draws, hyperprior) if method == "hierarchical" else Bootstrap(draws)
+    return Hierarchical(draws, hyperprior, repeats) if method == "hierarchical" else Bootstrap(draws)
 
 
 def _by_companion(frame: pl.DataFrame, columns: Sequence[str]) -> dict[str, Floats]:

@@ -8,6 +8,7 @@ from typing import Any, TypeAlias, TypeGuard
 import h5py
 
 from eecsql.errors import InputError
+from eecsql.tables.checks import check_path
 from eecsql.tables.read import Source
 from eecsql.tables.results import Results, ResultsSource
 
@@ -35,7 +36,7 @@ def inputs_in(given: Inputs) -> list[Input]:
 
 def path_of(source: Input) -> Path | None:
     """The path that was given, if it was one."""
-    return Path(source).expanduser() if isinstance(source, str | os.PathLike) else None
+    return check_path("An input", source) if isinstance(source, str | os.PathLike) else None
 
 
 def is_results(source: Input) -> TypeGuard[ResultsSource]:

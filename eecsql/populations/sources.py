@@ -26,7 +26,7 @@ _FEWEST_POSITIONS = 4
 _DRAWS = {"companion": pl.String, **dict.fromkeys(("ecc", "weight", "ln_ecc_prior", "sma_au"), pl.Float64)}
 _ORIGINS = {
     **dict.fromkeys(("companion", "source", "fit_prior", "fit_status"), pl.String),
-    "coverage_fraction": pl.Float64,
+    **dict.fromkeys(("fit_ess", "coverage_fraction"), pl.Float64),
 }
 _COLUMNS = (
     Column("companion", aliases=("name", "object", "planet"), kind="text"),
@@ -37,6 +37,7 @@ _COLUMNS = (
     Column("sma_au", "au"),
 )
 
+_Part = tuple[pl.DataFrame, pl.DataFrame]  # draws and origins
 _log = logging.getLogger("eecsql")
 
 
@@ -49,7 +50,7 @@ class Posteriors(NamedTuple):
 
 
 def catalog_posteriors(
-    priors: Sequence[str], published: bool, seed: int, workers: Workers
+    priors: Sequence[str], published: bool, samples: int, seed: int, workers: Workers
 ) -> list[Posteriors]:
     """The sample of Do Ó et al., for each prior: our fits where there is astrometry, else published draws."""
     sample = query(
@@ -72,7 +73,7 @@ def catalog_posteriors(
         absent = sorted(set(sample["companion"]) - set(sources["companion"]))
         _log.warning("There are no published draws of %s.", listing(absent))
         return [_combine([borrowed], "uniform", "uniform")]
-    fits = (eecsql.fit(names, prior=prior, seed=seed, workers=workers) for prior in priors)
+    fits = (eecsql.fit(names, prior=prior, samples=samples, seed=seed, workers=workers) for prior in priors)
     return [
         _combine([_read(fit, "fit of the catalog's astrometry"), borrowed], "uniform", prior)
         for fit, prior in zip(fits, priors, strict=True)
@@ -81,6 +82,8 @@ def catalog_posteriors(
 
 def read_posteriors(sources: Sequence[Input], fit_prior: str | None, needs_prior: bool) -> Posteriors:
     """Users' results, HDF5 files and tables. `fit_prior` is for those that do not record their prior on e."""
+    if not sources:
+        raise InputError("The list of inputs is empty.")
     labels = [str(path_of(source) or f"input {number}") for number, source in enumerate(sources, 1)]
     parts = []
     for source, label in zip(sources, labels, strict=True):
@@ -96,27 +99,31 @@ def read_posteriors(sources: Sequence[Input], fit_prior: str | None, needs_prior
     ).filter(pl.col("fit_prior").ne_missing("uniform"))
     if needs_prior:
         _settle_prior(unknown.sort("companion"), fit_prior)
-    return _combine(parts, fit_prior or "uniform", None)
+    posteriors = _combine(parts, fit_prior or "uniform", None)
+    doubts = posteriors.origins.filter(pl.col("fit_status") != "ok")
+    if doubtful := doubts.select(pl.format("{} ({})", "companion", "fit_status")).to_series().to_list():
+        _log.warning("Included, though their fits are in doubt: %s.", listing(doubtful))
+    return posteriors
 
 
-_Part = tuple[pl.DataFrame, pl.DataFrame]
+def describe(posteriors: Posteriors | None = None) -> pl.DataFrame:
+    """The rows of `population_members`. Without posteriors, its columns alone."""
+    empty = pl.DataFrame(schema={**_DRAWS, "at_edge": pl.Boolean}), pl.DataFrame(schema=_ORIGINS)
+    draws, origins = posteriors[:2] if posteriors else empty
+    return query("from member_summary(draws, origins)", draws=draws, origins=origins)
 
 
 def _read(source: Input, label: str) -> _Part:
     draws = read_posterior(source) if is_results(source) or is_hdf5(source) else _read_table(source, label)
-    draws = draws.with_columns(pl.col("companion").replace(_spellings(draws["companion"])))
-    origins = draws.group_by("companion", maintain_order=True).agg(
-        fit_prior=pl.first("prior"), source=pl.lit(label)
-    )
+    spelling = pl.col("companion").replace(_spellings(draws["companion"]))
+    draws = draws.with_columns(spelling)
+    recorded = pl.col("^(prior|status|ess)$").first().name.prefix("fit_")
+    origins = draws.group_by("companion", maintain_order=True).agg(recorded, source=pl.lit(label))
     if is_results(source) and "orbit_fits" in (results := open_results(source)):
-        fits = results.orbit_fits.with_columns(
-            pl.col("companion").replace(_spellings(results.orbit_fits["companion"]))
-        )
-        origins = origins.join(fits.rename({"status": "fit_status"}), on="companion", how="left")
+        fits = results.orbit_fits.with_columns(spelling)
+        origins = origins.join(fits.select("companion", "coverage_fraction"), on="companion", how="left")
         if limited := fits.filter((pl.col("ecc_min") > 0) | (pl.col("ecc_max") < 1))["companion"].to_list():
-            _log.warning(
-                "The limits on e in the fits of %s count as data: they exclude the rest.", listing(limited)
-            )
+            _log.warning("The limits on e in the fits of %s count as measurements.", listing(limited))
     return _part(draws, origins)
 
 

@@ -23,6 +23,14 @@ class Samples(NamedTuple):
     pairs: list[tuple[str, str, str]]
 
 
+def check_conditions(no_members: pl.DataFrame, where: str | None, splits: Sequence[str]) -> None:
+    """Refuse faulty SQL before any time goes into fitting."""
+    if where is not None:
+        _evaluate(no_members, where)
+    for split in splits:
+        next(_split(no_members, split))
+
+
 def choose(members: pl.DataFrame, where: str | None) -> pl.DataFrame:
     """The members that meet the SQL condition `where`."""
     kept = members if where is None else members.filter(_evaluate(members, where))

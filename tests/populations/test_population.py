@@ -202,6 +202,22 @@ def test_bad_input(draws, change, options, message):
         eecsql.population(draws.with_columns(**change), **options)
 
 
+def test_an_empty_list_is_not_the_catalog():
+    with pytest.raises(eecsql.InputError, match="empty"):
+        eecsql.population([])
+
+
+def test_the_catalog_under_both_priors(caplog):
+    results = eecsql.population(fit_samples=200, samples=4000, workers=1)
+    rows = [("all", "uniform", 21), ("all (observable prior)", "observable", 21)]
+    assert results.main.select("sample", "prior", "companions").rows() == rows
+    borrowed = results.population_members.filter(
+        pl.col("source").str.starts_with("published"), prior="observable"
+    )
+    assert borrowed.height == 7 and all(name in caplog.text for name in borrowed["companion"])
+    assert results.population_comparisons.filter(kind="prior")["p_kde"][0] > 0.5
+
+
 def test_the_command_line(draws, tmp_path):
     draws.write_csv(tmp_path / "draws.csv")
     command = [sys.executable, "-c", "from eecsql.cli.main import run; run()", "population", "draws.csv"]

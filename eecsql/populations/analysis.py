@@ -1,0 +1,123 @@
+"""Every sample of one set of posteriors, fitted, judged and compared."""
+
+import logging
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from eecsql.errors import InputError
+from eecsql.jit import Floats
+from eecsql.jobs.run import Run
+from eecsql.jobs.streams import stream
+from eecsql.populations import comparisons
+from eecsql.populations.families import Hyperprior
+from eecsql.populations.methods import Bootstrap, Hierarchical, Shapes, estimator
+from eecsql.populations.sources import Posteriors, describe
+from eecsql.populations.subsamples import WHOLE, choose, subsamples
+from eecsql.tables.database import query
+from eecsql.tables.names import listing
+
+FEWEST_EFFECTIVE_DRAWS = 30
+_NEAR_LIMIT, _TOLERATED_SHARE = 1.5, 0.025  # a factor in alpha or beta; a share of the draws
+
+_log = logging.getLogger("eecsql")
+
+
+@dataclass(frozen=True)
+class Request:
+    """The options that decide what is fitted, and how."""
+
+    method: str
+    hyperprior: Hyperprior
+    where: str | None
+    splits: list[str]
+    leave_one_out: bool
+    samples: int
+    seed: int
+
+
+def analyse(
+    run: Run, request: Request, posteriors: Posteriors, suffix: str, references: dict[str, dict[str, Floats]]
+) -> Floats:
+    """Add every table's rows for one set of posteriors. Returns the draws for the whole set."""
+    members = choose(describe(posteriors), request.where)
+    draws = posteriors.draws.filter(pl.col("companion").is_in(members["companion"].implode()))
+    chosen = subsamples(members, request.splits, request.leave_one_out)
+    repeats = members.select("companion", (pl.col("draws") / pl.col("fit_ess").clip(1)).clip(1)).drop_nulls()
+    fitter = estimator(request.method, draws, request.hyperprior, dict(repeats.rows()))
+    shapes = {
+        name + suffix: _fit_sample(run, request, fitter, name + suffix, companions, posteriors.prior)
+        for name, companions in chosen.companions.items()
+    }
+    pairs = [(kind, sample + suffix, other + suffix) for kind, sample, other in chosen.pairs]
+    for kind, populations in references.items():
+        pairs += [(kind, WHOLE + suffix, other) for other in populations]
+        shapes.update(populations)
+    run.add("population_comparisons", comparisons.compare(pairs, shapes, request.seed))
+    run.add("population_members", members.insert_column(1, pl.lit(posteriors.prior).alias("prior")))
+    run.add("population_draws", draws.insert_column(1, pl.lit(posteriors.prior).alias("prior")))
+    return shapes[WHOLE + suffix]
+
+
+def _fit_sample(
+    run: Run,
+    request: Request,
+    fitter: Hierarchical | Bootstrap,
+    sample: str,
+    companions: list[str],
+    prior: str,
+) -> Floats:
+    shapes = fitter.fit(companions, request.samples, stream(request.seed, "population", sample))
+    if not shapes.draws.size:
+        raise InputError(
+            f"No Beta distribution fits {sample!r}: its companions all have the same eccentricity."
+        )
+    frame = shapes.frame(sample, request.method)
+    summary = query("from population_summary(shapes)", shapes=frame)
+    membership = _membership(fitter, companions, summary)
+    scarce = membership.filter(pl.col("status") != "ok")["companion"].to_list()
+    status = _status(request, shapes, scarce)
+    if status != "ok":
+        _log.warning("Sample %r: %s%s.", sample, status, f" for {listing(scarce)}" if scarce else "")
+    run.add("population_samples", frame)
+    run.add("population_membership", membership.insert_column(0, pl.lit(sample).alias("sample")))
+    run.add(
+        "population_fits",
+        summary.with_columns(
+            *(
+                (pl.col(f"{name}_mc_err") ** 2 + (pl.col(name) * relative) ** 2).sqrt()
+                for name, relative in zip(("alpha", "beta"), shapes.relative_errors, strict=True)
+            ),
+            prior=pl.lit(prior),
+            companions=len(companions),
+            failed_fits=shapes.failed,
+            status=pl.lit(status),
+        ),
+    )
+    return shapes.draws
+
+
+def _membership(
+    fitter: Hierarchical | Bootstrap, companions: list[str], summary: pl.DataFrame
+) -> pl.DataFrame:
+    """Each companion's effective number of draws once they are reweighted. The bootstrap reweights none."""
+    if isinstance(fitter, Hierarchical):
+        bins = fitter.bins.filter(pl.col("companion").is_in(companions))
+        sizes = query("from reweighted_ess(bins, $1, $2)", summary.select("alpha", "beta").row(0), bins=bins)
+    else:
+        sizes = pl.DataFrame({"companion": companions}).with_columns(ess=pl.lit(None, pl.Float64))
+    scarce = pl.col("ess") < FEWEST_EFFECTIVE_DRAWS
+    return sizes.with_columns(status=pl.when(scarce).then(pl.lit("too few draws")).otherwise(pl.lit("ok")))
+
+
+def _status(request: Request, shapes: Shapes, scarce: list[str]) -> str:
+    low, high = request.hyperprior.limits
+    near_limit = ((shapes.draws < low * _NEAR_LIMIT) | (shapes.draws > high / _NEAR_LIMIT)).any(axis=0)
+    problems = {
+        f"{shapes.failed:,} fits failed": shapes.failed > 0,
+        "leans on the hyperprior's limit": request.method == "hierarchical"
+        and np.mean(near_limit) > _TOLERATED_SHARE,
+        "too few reweighted draws": bool(scarce),
+    }
+    return "; ".join(problem for problem, found in problems.items() if found) or "ok"
