@@ -13,11 +13,10 @@ import eecsql
 from eecsql.errors import InputError
 from eecsql.jit import Floats
 from eecsql.orbits.observations import RV, STAR_RV, Observations
-from eecsql.orbits.stored import fit_results
 from eecsql.physics.constants import DAYS_PER_YEAR, DEGREE, MJUP_PER_MSUN
 from eecsql.tables.checks import check_path
 from eecsql.tables.names import listing, match_name
-from eecsql.tables.results import Results, ResultsSource
+from eecsql.tables.results import Results, ResultsSource, open_results
 
 TAU_REFERENCE_MJD = 58849
 _QUANT_TYPES = np.array(["seppa", "radec", "rv", "rv"])
@@ -31,7 +30,9 @@ def export(
     overwrite: bool = False,
 ) -> Path:
     """Write a fit in orbitize's HDF5 format, whole or not at all. `companion` chooses among several."""
-    opened, path = fit_results(results), check_path("file", file)
+    opened, path = open_results(results), check_path("file", file)
+    if opened.command != "fit":
+        raise InputError(f"Only results of fit can be exported, not those of {opened.command}.")
     names = opened.orbit_fits["companion"].to_list()
     if companion is None and len(names) > 1:
         raise InputError(f"A file holds one fit. Choose with --companion from {listing(names, 30)}.")

@@ -11,14 +11,13 @@ import polars as pl
 from eecsql.errors import InputError
 from eecsql.jit import Floats
 from eecsql.physics.constants import (
-    DAYS_AT_1_AU,
     DAYS_PER_YEAR,
     DEGREE,
     KMS_PER_AU_DAY,
     MJUP_PER_MSUN,
     TWO_PI,
 )
-from eecsql.physics.kepler import period_days
+from eecsql.physics.kepler import period_days, semi_major_axis_au
 from eecsql.physics.sky import elements
 
 MAX_NUMBERS = 500_000_000
@@ -100,7 +99,7 @@ class _Posterior:
         reflex_au = semi_amplitude / KMS_PER_AU_DAY * period * np.sqrt(1.0 - ecc**2) / (TWO_PI * np.sin(inc))
         mass = 0.0 * star
         for _ in range(100):  # reflex = a m / total, with a from Kepler's third law
-            mass = reflex_au * (star + mass) / _sma_au(period, star + mass)
+            mass = reflex_au * (star + mass) / semi_major_axis_au(period, star + mass)
         return mass
 
     def _elements(self, body: int, mass: Floats) -> tuple[Floats, ...]:
@@ -115,7 +114,7 @@ class _Posterior:
                 *shape,
                 ((self._state_epoch(body) - reference) / period_days(sma, mass) - phase / TWO_PI) % 1.0,
             )
-        sma = first if self._basis == "Standard" else _sma_au(first * DAYS_PER_YEAR, mass)
+        sma = first if self._basis == "Standard" else semi_major_axis_au(first * DAYS_PER_YEAR, mass)
         tau = (last - reference) / (first * DAYS_PER_YEAR) if self._basis == "ObsPriors" else last
         return sma, ecc, inc, aop, node, tau
 
@@ -156,7 +155,3 @@ class _Posterior:
         if "eecsql_ln_ecc_prior" not in self._file:
             return pl.lit(None, pl.Float64)
         return self._array("eecsql_ln_ecc_prior").astype(float).reshape(self._post.shape[1])  # type: ignore[no-any-return]
-
-
-def _sma_au(period: Floats, mass_msun: Floats) -> Floats:
-    return np.cbrt(mass_msun * (period / DAYS_AT_1_AU) ** 2)

@@ -61,7 +61,7 @@ class Mixture:
         """Components without a bend, whose inverse covariances are R^T R for R [component, any, coordinate]."""
         pairs, places = features(centre.shape[1])
         whitening = np.zeros((*centre.shape, len(pairs)))
-        whitening[:, :, places] = np.linalg.qr(curvature_root[:, :, ::-1], mode="r")[:, ::-1, ::-1]
+        whitening[:, :, places] = np.linalg.qr(curvature_root[:, :, ::-1]).R[:, ::-1, ::-1]
         return cls(weight, centre, whitening)
 
     def __add__(self, other: "Mixture") -> "Mixture":
@@ -81,7 +81,7 @@ class Mixture:
     def pick(self, count: int, rng: np.random.Generator) -> Ints:
         """Random components, by weight."""
         edges = np.cumsum(self.weight)
-        return np.searchsorted(edges[:-1], edges[-1] * rng.random(count))
+        return np.asarray(np.searchsorted(edges[:-1], edges[-1] * rng.random(count)))
 
     def place(self, label: Ints, deviates: Floats) -> Floats:
         """The points that have these deviates [coordinate, point] in these components."""
@@ -100,7 +100,7 @@ class Mixture:
 
     def assign(self, points: Floats, rng: np.random.Generator) -> tuple[Floats, Ints]:
         """The log density, and for each point a random component, by its share of that density."""
-        return self._evaluate(points, rng.random(points.shape[1]))
+        return self._evaluate(points, rng.random(len(points.T)))
 
     def _evaluate(self, points: Floats, uniform: Floats) -> tuple[Floats, Ints]:
         log_density, label = np.empty(points.shape[1]), np.zeros(uniform.size, np.int64)

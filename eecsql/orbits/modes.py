@@ -55,7 +55,7 @@ def climb(model: Model, start: Floats, evaluations: int = 200) -> Mode:
     )[0]
     values, slopes = problem.values(point), problem.slopes(point)
     prior_rows = 2 + model.size
-    data_slopes = np.linalg.qr(np.vstack([slopes[prior_rows:], np.zeros((model.size, model.size))]), mode="r")
+    data_slopes = np.linalg.qr(np.vstack([slopes[prior_rows:], np.zeros((model.size, model.size))])).R
     return Mode(point, float(values @ values), data_slopes, slopes[:prior_rows])
 
 

@@ -40,7 +40,7 @@ def promising_orbits(model: Model, effort: int, rng: np.random.Generator) -> Flo
     # A cell is half a revolution over the baseline, by half of the eccentricities, by half of the phases.
     bins = int(np.clip(span[0].item() * baseline / math.pi, 2, _MAX_BINS))
     shape = np.array([bins, 2, 2])[:, None, None]
-    cells = np.indices(shape.ravel()).reshape(3, -1, 1)
+    cells = np.indices((bins, 2, 2)).reshape(3, -1, 1)
     leaders = []
     for first in range(0, cells.shape[1], 256):
         some = cells[:, first : first + 256]
@@ -160,5 +160,5 @@ def _position_score(work: Floats, i: int, total: float, values: float, tolerance
     a, f, north, _ = _solve(work, i, _XB, 1.0 / sma2)
     half_sum, area = 0.5 * (a * a + b * b + f * f + g * g), a * g - b * f
     mismatch = 0.5 * log((half_sum + np.sqrt(abs(half_sum * half_sum - area * area))) / sma2)
-    pull2 = mismatch * mismatch / (tolerance * tolerance + variance / sma2)
+    pull2: float = mismatch * mismatch / (tolerance * tolerance + variance / sma2)
     return values * log(1.0 + abs(total - east - north) / values) + 4.0 * log(1.0 + 0.25 * pull2)

@@ -65,13 +65,12 @@ def read(source: Source, role: Role, sep_unit: str | None, pa_unit: str | None, 
     _check_cells(table)
     _assign_velocities(table, role)
     _keep_what_is_modelled(table)
+    if repeats := table.frame.filter(~pl.struct(pl.exclude("line")).is_first_distinct())["line"].to_list():
+        table.notice(f"{table.place} {listing(repeats)} repeats an earlier one; both count in a fit")
     rows = table.checked(skip_bad).with_columns(source=pl.lit(table.source))
     rows = rows.select(SCHEMA.names()).cast(SCHEMA)
     if rows.is_empty():
         raise InputError(f"{table.source} has no measurements that can be fitted.")
-    repeats = rows.filter(~pl.struct(pl.exclude("line")).is_first_distinct())["line"].to_list()
-    if repeats:
-        table.notice(f"{table.place} {listing(repeats)} repeats an earlier one; both count in the fit")
     return Reading(rows, _doubts(table, rows))
 
 
@@ -123,10 +122,13 @@ def _assign_velocities(table: Table, role: Role) -> None:
     stellar = (pl.col("object") == 0).fill_null(role == "star") & pl.col("rv_kms").is_not_null()
     if role:
         table.flag(stellar != (role == "star"), "object", f"is not the {role}")
+    moves = {}
     for relative, own in zip(QUANTITIES[RV][0], QUANTITIES[STAR_RV][0], strict=True):
-        table.frame = table.frame.with_columns(
-            pl.when(stellar).then(relative).otherwise(own).alias(own), pl.when(~stellar).then(relative)
-        )
+        moves |= {
+            own: pl.when(stellar).then(relative).otherwise(own),
+            relative: pl.when(~stellar).then(relative),
+        }
+    table.frame = table.frame.with_columns(**moves)
 
 
 def _keep_what_is_modelled(table: Table) -> None:

@@ -54,7 +54,7 @@ def effective_count(log_weight: Floats) -> float:
 def resample(log_weight: Floats, count: int, rng: np.random.Generator) -> Ints:
     """Systematic resampling: indices, each about as often as its weight asks."""
     edges = np.cumsum(np.exp(log_weight - log_weight.max()))
-    return np.searchsorted(edges[:-1], (np.arange(count) + rng.random()) * (edges[-1] / count))
+    return np.asarray(np.searchsorted(edges[:-1], (np.arange(count) + rng.random()) * (edges[-1] / count)))
 
 
 def _weighted_points(

@@ -9,20 +9,18 @@ from eecsql.tables.results import Results, ResultsSource, open_results
 
 
 def read_posterior(source: ResultsSource) -> pl.DataFrame:
-    """The draws in results of `fit`, or in an orbitize HDF5 file, with the columns of `orbit_samples`.
+    """The draws in results of `fit` or `stability`, or in an orbitize HDF5 file, with the columns of `orbit_samples`.
 
     `prior`, `ln_ecc_prior`, `ess` and `status` are null where a file does not record them.
     """
     if not isinstance(source, Results) and (path := check_path("A posterior", source)).is_file():
         return read_orbitize(path)
-    results = fit_results(source)
+    results = open_results(source)
+    if "orbit_samples" not in results or results.orbit_samples.is_empty():
+        raise InputError(f"These results of {results.command} hold no orbits.")
+    if "orbit_fits" not in results:  # the survivors of `stability`
+        return results.orbit_samples.with_columns(
+            ess=pl.lit(None, pl.Float64), status=pl.lit(None, pl.String)
+        )
     fits = results.orbit_fits.select("companion", "prior", "ess", "status")
     return results.orbit_samples.join(fits, on="companion", maintain_order="left")
-
-
-def fit_results(source: ResultsSource) -> Results:
-    """Open results, which must be those of `fit`."""
-    results = open_results(source)
-    if "orbit_samples" not in results:
-        raise InputError(f"These are results of {results.command}, which has no orbits. Give those of fit.")
-    return results

@@ -108,7 +108,7 @@ class _Learner:
         )
         # A component with too few points for a fit keeps its shape, so that a faint mode stays in reach.
         small = np.flatnonzero((~large & (distinct > 2))[: self._learnt.weight.size])
-        learnt = fitted + self._learnt.only(small, share[small])
+        learnt = fitted + self._learnt.only(small, share[small].astype(float))
         self._whole = _one_component(points, weight)
         # Light components get more than their share: they hold the tails.
         self._learnt = replace(learnt, weight=learnt.weight**0.8) if learnt.weight.size else self._whole

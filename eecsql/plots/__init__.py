@@ -3,7 +3,14 @@
 # For each command, the module of this package that has `figures(results, *others)`.
 FIGURES: dict[str, str] = {
     # "command": "module",
+    "classify": "classification",
+    "evidence": "planning",
+    "plan": "planning",
+    "sample": "priors",
+    "survey": "surveys",
     "coverage": "coverage",
+    "fit": "orbits",
+    "predict": "predictions",
     "population": "population",
     "recovery": "recovery",
     "stability": "stability",
