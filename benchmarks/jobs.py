@@ -13,6 +13,7 @@ from eecsql import open_results
 # A command that ends in the option for its size, and a size that takes one core some seconds.
 JOBS = (
     ("survey --scale", 5),
+    ("fit --all --samples", 5_000),
     ("coverage --ecc 0.3 --ecc 0.7 --trials", 6),
     ("stability --age 10 --draws", 40),
 )

@@ -2,12 +2,19 @@
 
 from collections.abc import Iterable
 from datetime import date
+from typing import TYPE_CHECKING, TypeVar
 
 import polars as pl
 
 from eecsql.errors import InputError
 from eecsql.tables.cells import DecimalMark, parse_numbers, quoted
 from eecsql.tables.units import SHORTENED_JD, known_unit
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+Moments = TypeVar("Moments", float, "NDArray[np.float64]", pl.Series, pl.Expr)
 
 SPREADSHEET_DAYS = (32_874, 51_000)  # how a spreadsheet counts the dates from 1990 to 2039
 _JD_OF_MJD_ZERO = 2_400_000.5
@@ -19,6 +26,16 @@ _RANGES = {"Julian years": (1700, 3000), "MJD": (15_020, 416_800), "JD": (2_342_
 _DAYS = ("%Y-%m-%d", "%Y/%m/%d", "%Y %b %d", "%Y-%b-%d", "%d %b %Y", "%d-%b-%Y", "%b %d %Y", "%d.%m.%Y")
 _EITHER_ORDER = (("%d/%m/%Y", "%m/%d/%Y"), ("%d-%m-%Y", "%m-%d-%Y"))
 _TIMES = ("", " %H:%M", " %H:%M:%S%.f", " %H:%M:%S%.f%#z", " %H:%M%#z", " %I:%M %p", " %I:%M:%S %p")
+
+
+def julian_year(mjd: Moments) -> Moments:
+    """The Julian epoch, such as 2021.5, of an MJD."""
+    return 2000 + (mjd - _MJD_OF_J2000) / _JULIAN_YEAR_DAYS
+
+
+def mjd_of_year(year: Moments) -> Moments:
+    """The MJD of a Julian epoch."""
+    return _MJD_OF_J2000 + (year - 2000) * _JULIAN_YEAR_DAYS
 
 
 def parse_epoch_cells(cells: pl.Series, mark: DecimalMark = ".", unit: str | None = None) -> pl.DataFrame:
@@ -39,7 +56,7 @@ def parse_epoch_cells(cells: pl.Series, mark: DecimalMark = ".", unit: str | Non
     )
     mjd = (
         pl.when(reading == "Julian years")
-        .then(_MJD_OF_J2000 + (number - 2000) * _JULIAN_YEAR_DAYS)
+        .then(mjd_of_year(number))
         .when(reading == "JD")
         .then(number - _JD_OF_MJD_ZERO)
         .when(reading == "MJD")
@@ -73,7 +90,7 @@ def refuse_mixture(epochs: pl.DataFrame) -> pl.DataFrame:
 
 def years_spanned(mjd: pl.Series) -> str:
     """The first and last year, by which a user can tell whether epochs were read as meant."""
-    years = (2000 + (mjd.sort() - _MJD_OF_J2000) / _JULIAN_YEAR_DAYS).gather([0, -1])
+    years = julian_year(mjd.sort()).gather([0, -1])
     return " to ".join(dict.fromkeys(f"{year:.1f}" for year in years))
 
 
