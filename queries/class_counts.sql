@@ -5,7 +5,7 @@ select
     zone,
     count(*) as planets,
     count(*) / sum(count(*)) over () as share,
-    sqrt(count(*) * (1 - count(*) / sum(count(*)) over ())) / sum(count(*)) over () as share_err
+    share_error(count(*) / sum(count(*)) over (), sum(count(*)) over ()) as share_err
 from query_table(drawn_planets)
 group by size_class, zone
 order by size_class desc, zone desc;

@@ -13,7 +13,7 @@ from eecsql.jit import Floats, Ints
 from eecsql.priors.packed import Records
 
 _BATCH_VALUES = 4_000_000
-_LEAST_EFFICIENCY = 0.005  # below it, fitting a mixture is quicker than drawing on
+_LEAST_EFFICIENCY = 0.002  # below it, fitting a mixture is quicker than drawing on
 # Each effort, and the excess of chi-square, in deviations, that suggests that it missed a better mode.
 _EFFORTS = {1: 3.0, 3: 6.0, 9: np.inf}
 AXES = tuple(f"{vector}_{axis}" for vector in "pq" for axis in ("east", "north", "away"))
@@ -29,7 +29,7 @@ class Batch(NamedTuple):
 
 def least_ess(precision: float) -> float:
     """The effective number of draws below which an estimate of the error is not trusted."""
-    return max(5.0 / precision, 200.0)
+    return max(4.0 / precision, 200.0)
 
 
 def draw_batches(targets: Targets, precision: float, detailed: bool) -> Iterator[Batch]:

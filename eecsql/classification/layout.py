@@ -19,10 +19,10 @@ DISK_COS_INC, DISK_TILT, DISK_NODE = range(12, 15)
 # The uniform numbers that make one planet. Threading an orbit through several positions gives U_PHASE and the
 # three after it another meaning: the four Thiele-Innes constants.
 U_ECC, U_ANOMALY, U_SIZE, U_PHASE, U_ROLL, U_PA, U_STAR_MASS, U_ALBEDO, U_RADIUS, U_MASS = range(10)
-U_TEMPLATE, U_MIRROR, U_CLASS, U_KEEP, U_TEFF, U_DISTANCE, U_LUMINOSITY, U_BANDS = range(10, 18)
+U_MIRROR, U_CLASS, U_KEEP, U_TEFF, U_DISTANCE, U_LUMINOSITY, U_BANDS = range(10, 17)
 UNIFORMS = U_BANDS + MAX_BANDS
 LEARNT = U_MIRROR + 1  # a pilot run may reshape those up to here, in BINS bins
-BINS, SLOTS = 16, 256
+BINS, SLOTS = 24, 384
 COMPONENTS = 96
 
 # What is stored of each draw: always, and in detail. The six axes, the albedos and the models follow.
@@ -36,7 +36,7 @@ def _fields(kind: str, names: str, *shape: int) -> list[tuple[str, str, tuple[in
 
 TARGET = np.dtype(
     _fields("u8", "key")
-    + _fields("i8", "first_visit visits first_measurement measurements analogue sharp_bands threaded")
+    + _fields("i8", "first_visit visits first_measurement measurements analogue waiting_bands threaded")
     + _fields("f8", "star_mass star_mass_err distance distance_err luminosity luminosity_err teff teff_err")
 )
 # A target's first visit anchors its orbit. The position steers the proposals; `info` inverts its covariance.
@@ -69,6 +69,6 @@ SCRATCH = np.dtype(
     + _fields("f8", "model", MAX_MEASUREMENTS, BLOCK)
     + _fields("i8", "cell template kept", BLOCK)
     + _fields("i8", "reshaped", LEARNT)
-    + _fields("f8", "tally bin_ratio", LEARNT, BINS)
+    + _fields("f8", "tally bin_density", LEARNT, BINS)
     + _fields("u1", "slot_bin", LEARNT, SLOTS)
 )

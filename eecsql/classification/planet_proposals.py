@@ -60,26 +60,27 @@ def _apply_scale(s: Any, measurements: Any, bits: int, scale: Any) -> None:
 
 @routine
 def draw_brightness(s: Any, prior: Any, target: Any, measurements: Any) -> None:
-    """Albedos and radius. Sharply measured colours wait for the radius, and are then aimed at as well.
+    """Albedos and radius. The best band sets the radius; the others wait for it, and are then aimed at too.
 
-    The analogue is a guess here; `draw_class` keeps the draws that bear it out.
+    The analogue is a guess here; `draw_class` keeps the draws that bear it out. One number picks both it and
+    its offset, so that a pilot run can learn which offset suits each.
     """
     for band in range(prior.bands):
         earth, venus, mars, neptune = prior.templates[band]
-        analogue, waits = target.analogue, (target.sharp_bands >> band) & 1
+        analogue, waits = target.analogue, (target.waiting_bands >> band) & 1
         for i in range(BLOCK):
-            k = s.template[i] = int(4.0 * s.u[at.U_TEMPLATE, i])
+            k = s.template[i] = int(4.0 * s.u[at.U_ALBEDO, i])
             template = (earth if k == 0 else venus) if k < 2 else (mars if k == 2 else neptune)
-            middle = moved_template(prior, template, s.u[at.U_ALBEDO, i])
+            middle = moved_template(prior, template, 4.0 * s.u[at.U_ALBEDO, i] - k)
             coloured = middle if waits else band_albedo(prior, middle, s.u[at.U_BANDS + band, i])
             s.albedo[band, i] = coloured if analogue else grey_albedo(prior, s.u[at.U_ALBEDO, i])
         if not waits:
             _apply_scale(s, measurements, 1 << band, s.albedo[band])
-    _fit_scale(s, measurements, _REFLEX - 1 - target.sharp_bands)
+    _fit_scale(s, measurements, _REFLEX - 1 - target.waiting_bands)
     _draw_radius(s, prior)
     _apply_scale(s, measurements, _REFLEX - 1, s.scale)
     for band in range(prior.bands):
-        if (target.sharp_bands >> band) & 1:
+        if (target.waiting_bands >> band) & 1:
             _fit_scale(s, measurements, 1 << band)
             _aim_albedo(s, prior, band)
             _apply_scale(s, measurements, 1 << band, s.albedo[band])
@@ -122,15 +123,16 @@ def _aim_albedo(s: Any, prior: Any, band: int) -> None:
         )
         low, high = clip(start, darkest, brightest), clip(end, darkest, brightest)
         below, above = clip(darkest - start, 0.0, 2.0 * offset), clip(end - brightest, 0.0, 2.0 * offset)
-        dark = below * _nearness((wanted - darkest) / sigma)
-        bright = above * _nearness((wanted - brightest) / sigma)
+        high = max(min(high, s.cap[i]), low)
+        dark = below * _nearness((wanted - darkest) / sigma) if darkest <= s.cap[i] else 0.0
+        bright = above * _nearness((wanted - brightest) / sigma) if brightest <= s.cap[i] else 0.0
         between = min(high - low, 2.5 * sigma) * _nearness((wanted - clip(wanted, low, high)) / sigma)
         total = dark + between + bright
         u = s.u[at.U_BANDS + band, i] * total - dark
         albedo, volume = aim(u / between, wanted, sigma, low, high)
         s.albedo[band, i] = darkest if u <= 0.0 else (brightest if u >= between else albedo)
         density = below / dark if u <= 0.0 else (above / bright if u >= between else volume / between)
-        s.ratio[i] *= density * total / (2.0 * offset)
+        s.ratio[i] *= density * total / (2.0 * offset) if total > 0.0 else 0.0
 
 
 @routine

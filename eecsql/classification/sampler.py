@@ -13,8 +13,8 @@ from eecsql.jit import Floats, kernel, routine
 from eecsql.physics.habitable_zone import TEMPERATE
 from eecsql.priors.planets import TERRESTRIAL
 
-_PILOT_ESS = 100.0
-_PILOT_BLOCKS = (3, 6, 12, 24, 48)
+_PILOT_ESS, _FEW = 80.0, 12.0
+_PILOT_BLOCKS = (3, 6, 12, 24, 48, 96)
 _FIRST_BLOCK = sum(_PILOT_BLOCKS)
 
 
@@ -52,24 +52,28 @@ def _pilot(job: Any) -> tuple[float, float]:
     """Learn where the weight lies. Returns the weight below which to thin draws, and the share that counts."""
     s, block = job[0], 0
     forget(s)
-    threshold = efficiency = 0.0
+    threshold, efficiency, ess = 0.0, 0.0, _PILOT_ESS
     for blocks in _PILOT_BLOCKS:
         for k in range(at.LEARNT):
             for b in range(at.BINS):
                 s.tally[k, b] = 0.0
-        total = squares = 0.0
+        # While only a few draws count, learn from the fourth root of the weights, which many share.
+        softened, ess = ess < _FEW, 0.0
+        total = squares = tallied = tallied_squares = 0.0
         for _ in range(blocks):
             draw_block(*job, block)
-            tally(s)
             block += 1
             for i in range(BLOCK):
-                total += s.weight[i]
-                squares += s.weight[i] ** 2
+                s.scale[i] = math.sqrt(math.sqrt(s.weight[i])) if softened else s.weight[i]
+            tally(s, s.scale)
+            for i in range(BLOCK):
+                total, squares = total + s.weight[i], squares + s.weight[i] ** 2
+                tallied, tallied_squares = tallied + s.scale[i], tallied_squares + s.scale[i] ** 2
         if total > 0.0:
             ess = total * total / squares
             threshold, efficiency = 0.5 * squares / total, ess / (blocks * BLOCK)
-            learn(s, job[5], total, ess)
-            if ess > _PILOT_ESS:
+            learn(s, job[5], tallied, tallied * tallied / tallied_squares)
+            if ess > _PILOT_ESS and not softened:
                 break
     return threshold, efficiency
 
@@ -104,7 +108,7 @@ def _draw_until_settled(job: Any, goal: Any, threshold: float, out: Floats, row:
         report.settled = (
             err < 0.999 * goal.precision
             and total * total > 1.001 * goal.ess * squares
-            and heaviest < 0.02 * total
+            and heaviest < 0.025 * total
         )
 
 

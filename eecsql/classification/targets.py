@@ -18,7 +18,7 @@ from eecsql.tables.frames import with_blanks
 
 # Positions give a, and so the star's mass: a prior on it with no width would leave no orbit at all.
 _LEAST_MASS_ERR_FRACTION = 0.005
-_SHARP_SNR = 5.0
+_CLEAR_SNR = 3.0
 _SIGNAL = np.dtype([("target", "i8"), ("band", "i8"), ("value", "f8"), ("err", "f8")])
 _OPTIONAL = ("epoch_mjd", "iwa_mas", "owa_mas")
 
@@ -56,7 +56,7 @@ def prepare(detections: pl.DataFrame, prior: Prior, seed: int) -> Targets:
     coloured = count(measurements.filter(pl.col("band") > 0)) > 0
     records["analogue"] = coloured if prior.albedo.model == "auto" else prior.albedo.model == "analogue"
     if prior.albedo.band_offset > 0:
-        records["sharp_bands"] = _sharp_bands(measurements, anchors.height) * records["analogue"]
+        records["waiting_bands"] = _waiting_bands(measurements, anchors.height) * records["analogue"]
     records["threaded"] = threaded = count(rows.filter("placed").unique(["target", "days"])) > 1
     least = threaded * _LEAST_MASS_ERR_FRACTION * records["star_mass"]
     records["star_mass_err"] = np.maximum(records["star_mass_err"], least)
@@ -71,13 +71,14 @@ def prepare(detections: pl.DataFrame, prior: Prior, seed: int) -> Targets:
     )
 
 
-def _sharp_bands(measurements: pl.DataFrame, targets: int) -> Ints:
-    """Bit k is set if band k is measured better than albedos vary. The best band is not: it sets the radius."""
-    m = _records(measurements.filter(pl.col("err").is_not_nan(), quantity=at.CONTRAST), _SIGNAL)
+def _waiting_bands(measurements: pl.DataFrame, targets: int) -> Ints:
+    """Bit k is set if band k has data, and another band is measured better and well enough to set the radius."""
+    m = _records(measurements.filter(quantity=at.CONTRAST), _SIGNAL)
     signal = np.zeros((targets, MAX_BANDS))
-    np.add.at(signal, (m["target"], m["band"]), (m["value"] / m["err"]) ** 2)
+    np.add.at(signal, (m["target"], m["band"]), np.nan_to_num((m["value"].clip(0) / m["err"]) ** 2) + 1e-9)
+    clear = signal.max(axis=1) > _CLEAR_SNR**2
     signal[np.arange(targets), signal.argmax(axis=1)] = 0.0
-    return np.asarray((signal > _SHARP_SNR**2) @ (1 << np.arange(MAX_BANDS)))
+    return np.asarray(clear * ((signal > 0) @ (1 << np.arange(MAX_BANDS))))
 
 
 def _key(seed: int, name: str) -> int:

@@ -18,7 +18,8 @@ from eecsql.physics.elementary import atan2, clip, exp, log, sincos
 DEGREES_OF_FREEDOM = 6  # of the mixture's components
 _LOGISTIC = 1.7  # makes the logistic curve nearly a unit normal's distribution function
 _STREAMS = 128  # numbers set aside for each draw; the mixture takes the upper half
-_FLOOR = 2  # slots that every bin keeps, however empty it looked
+_FLOOR = 1  # slots that every bin keeps, however empty it looked
+_UNMOVED = 24
 
 
 @routine
@@ -41,24 +42,33 @@ def forget(s: Any) -> None:
 
 @routine
 def reshape(s: Any) -> None:
-    """Move each learnt number into a bin picked by its share of the slots."""
+    """Move each learnt number into a bin picked by its share of the slots.
+
+    The first few draws of a block stay as they are, which bounds the weight of whatever the pilot overlooked.
+    """
+    for i in range(BLOCK):
+        s.scale[i] = 1.0
     for k in range(LEARNT):
         if s.reshaped[k]:
-            for i in range(BLOCK):
+            for i in range(_UNMOVED):
+                s.scale[i] *= s.bin_density[k, np.uint32(s.u[k, i] * BINS)]
+            for i in range(_UNMOVED, BLOCK):
                 scaled = s.u[k, i] * SLOTS
                 slot = np.uint32(scaled)
                 chosen = s.slot_bin[k, slot]
                 s.u[k, i] = (chosen + (scaled - slot)) * (1.0 / BINS)
-                s.ratio[i] *= s.bin_ratio[k, chosen]
+                s.scale[i] *= s.bin_density[k, chosen]
+    for i in range(BLOCK):
+        s.ratio[i] *= BLOCK / (_UNMOVED + (BLOCK - _UNMOVED) * s.scale[i])
 
 
 @routine
-def tally(s: Any) -> None:
+def tally(s: Any, weights: Any) -> None:
     """Add a block's weights to the bins of its numbers."""
     for i in range(BLOCK):
-        if s.weight[i] > 0.0:
+        if weights[i] > 0.0:
             for k in range(LEARNT):
-                s.tally[k, np.uint32(s.u[k, i] * BINS)] += s.weight[i]
+                s.tally[k, np.uint32(s.u[k, i] * BINS)] += weights[i]
 
 
 @routine
@@ -75,7 +85,7 @@ def learn(s: Any, mixture: Any, total: float, ess: float) -> None:
             for b in range(BINS):
                 share += trust * s.tally[k, b] / total + (1.0 - trust) / BINS
                 end = _FLOOR * (b + 1) + int(share * (SLOTS - _FLOOR * BINS) + 0.5)
-                s.bin_ratio[k, b] = SLOTS / (BINS * (end - slot))
+                s.bin_density[k, b] = BINS * (end - slot) / SLOTS
                 while slot < end:
                     s.slot_bin[k, slot] = b
                     slot += 1
