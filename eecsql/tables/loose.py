@@ -24,6 +24,7 @@ _SEARCHED_LINES = 100
 _LONGEST_HEADER = 50 * MAX_COLUMNS
 _FILLER = r'^[\s,;|"=+:_\-\x1a]*$'  # empty rows, and rules drawn with dashes
 _COMMENT = r'^\s*(#|//|%\s|"#([^"]|"")*"[\s,;"]*$)'
+_SPREADSHEET_ERROR = r'^\s*"?#(N/A|[A-Z/0]{3,7}[!?])'  # #DIV/0! opens a bad row, not a comment
 _NOTE = re.compile(r"(?i)\W*(note|source|reference)s?(:|\.\W)")
 _NUMERIC = re.compile(r"[-+\u2212]?[.,]?\d[\d.,eE+\-]*")
 
@@ -52,7 +53,8 @@ def numbered_lines(text: str) -> pl.DataFrame:
     if '"' in text:
         lines = join_quoted_breaks(lines)
     filled = lines.filter(~pl.col("text").str.contains(_FILLER))
-    return filled.with_columns(comment=pl.col("text").str.contains(_COMMENT))
+    text_is = pl.col("text").str.contains
+    return filled.with_columns(comment=text_is(_COMMENT) & ~text_is(_SPREADSHEET_ERROR))
 
 
 def find_header(lines: pl.DataFrame, vocabulary: Vocabulary) -> Header | None:

@@ -243,6 +243,7 @@ def test_what_is_not_one_number_is_reported(read, cell):
         ("sep pa contrast\n1 2 3\n1 2\n", "line 3: has 2 cells"),
         ("epoch,sep\n01/02/2024,1\n", "order of day, month and year"),
         ("date,sep\n45000,1\n", "spreadsheet's day number"),
+        ("sep,pa\n#DIV/0!,1\n1,2\n", "line 2, column sep: '#DIV/0!'"),
         ("sep,sep_err\n5 ± 1,2\n", "differs from sep_err_mas"),
         ("sep,pa\n5,1 ± 2\n", "takes no error"),
         (b"\x80\x04\x95abc", "pickle"),
