@@ -55,8 +55,8 @@ class Chains:
 
     def _latents(self, points: Floats) -> tuple[Floats, Ints, Floats, Floats]:
         """ln mixture, and a draw of the component, Student scale and normal deviates that gave each point."""
-        log_mixture, label = self.mixture.assign(points, self._rng)
-        deviates = self.mixture.deviates(label, points)
+        log_mixture, label, images = self.mixture.assign(points, self._rng)
+        deviates = self.mixture.deviates(label, images)
         spread = self._rng.chisquare(FREEDOM + len(deviates), label.size)
         scale = np.sqrt((FREEDOM + (deviates * deviates).sum(axis=0)) / spread)
         return log_mixture, label, scale, deviates / scale

@@ -3,30 +3,32 @@
 A chart rewrites the three VELOCITY rows of a state. In both, negating DEPTH and V_AWAY gives the mirror image.
 """
 
-import math
 from typing import Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
-from eecsql.jit import Floats
-from eecsql.orbits.coordinates import DEPTH, EAST, GRAVITY, NORTH, VELOCITY, Units
+from eecsql.jit import Floats, inline
+from eecsql.orbits.coordinates import DEPTH, EAST, GRAVITY, NORTH, V_AWAY, VELOCITY, Units
 from eecsql.orbits.observations import Observations
-from eecsql.physics.elementary import wrap
+from eecsql.physics.constants import TWO_PI
+from eecsql.physics.elementary import Real
 
 
 class Chart(Protocol):
+    turn: float  # the period of the V_AWAY row if it is an angle, or else 0
+
     def velocity(self, charted: Floats) -> tuple[Floats, Floats]:
         """The true velocity, and ln of the volume of velocities per volume of the chart."""
 
     def charted(self, states: Floats) -> Floats:
         """The inverse of `velocity`."""
 
-    def is_principal(self, points: Floats) -> Floats | bool:
-        """False where `charted` would give other coordinates for the same orbit."""
-
 
 class VelocityChart:
     """For arcs. Components that the data leave free shrink with the escape speed, which removes a funnel."""
+
+    turn = 0.0
 
     def __init__(self, data: Observations, units: Units) -> None:
         weight = units.length_mas**2 / (data.errors_mas() ** 2).mean(axis=0)
@@ -45,9 +47,6 @@ class VelocityChart:
     def charted(self, states: Floats) -> Floats:
         return states[VELOCITY] / self._taper(states)
 
-    def is_principal(self, points: Floats) -> Floats | bool:
-        return True
-
 
 class EnergyChart:
     """For whole revolutions, where the period is known far better than the velocity.
@@ -55,7 +54,7 @@ class EnergyChart:
     Its rows are the heading about the line from the star, ln(a), and e sin(E).
     """
 
-    _MIDDLE = 1.0  # of the range of headings; its ends avoid those of face-on and edge-on orbits
+    turn = TWO_PI
 
     def velocity(self, charted: Floats) -> tuple[Floats, Floats]:
         radius, outward, level, rising = _axes(charted)
@@ -72,11 +71,8 @@ class EnergyChart:
         outward, level, rising = ((axis * states[VELOCITY]).sum(axis=0) for axis in axes)
         gm = np.exp(states[GRAVITY])
         sma = 1.0 / (2.0 / radius - (outward**2 + level**2 + rising**2) / gm)
-        heading = self._MIDDLE + wrap(np.arctan2(rising, level) - self._MIDDLE)
+        heading = np.arctan2(rising, level)
         return np.array([heading, np.log(sma), radius * outward / np.sqrt(gm * sma)])
-
-    def is_principal(self, points: Floats) -> Floats | bool:
-        return np.abs(points[VELOCITY[0]] - self._MIDDLE) <= math.pi  # type: ignore[no-any-return]
 
 
 def _axes(states: Floats) -> tuple[Floats, Floats, Floats, Floats]:
@@ -91,3 +87,23 @@ def _axes(states: Floats) -> tuple[Floats, Floats, Floats, Floats]:
         np.array([0.0 * east, north, -east]),
         np.array([cosine, -sine * east, -sine * north]),
     )
+
+
+def mirrored(points: Floats, where: NDArray[np.bool_] | bool = True) -> Floats:
+    """The points, with those chosen replaced by their mirror images."""
+    images = points.copy()
+    images[DEPTH : V_AWAY + 1] *= np.where(where, -1.0, 1.0)
+    return images
+
+
+def principal(points: Floats, turn: float) -> Floats:
+    """The one way of writing each point or its mirror image: at positive depth, with any angle near 0."""
+    images = mirrored(points, points[DEPTH] < 0.0)
+    images[V_AWAY] = nearest_turn(images[V_AWAY], turn)
+    return images
+
+
+@inline
+def nearest_turn(offset: Real, turn: float) -> Real:
+    """The offset less whole turns; a turn of 0 leaves it as it is."""
+    return offset - turn * np.rint(offset * (1.0 / turn if turn else 0.0))

@@ -2,16 +2,20 @@
 
 Each component is a Student t, bent: every coordinate is regressed on those before it and on the squares and
 products of the loosest few. That follows the way precise data tie the sky motion to the unknown depth.
+A point and its mirror image count as one, so a component may lie across zero depth, or across the end of
+an angle's range.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Self
 
 import numpy as np
 
 from eecsql.jit import Floats, Ints, inline, kernel
+from eecsql.orbits.charts import mirrored, nearest_turn, principal
+from eecsql.orbits.coordinates import V_AWAY
 from eecsql.orbits.likelihood import load
 from eecsql.physics.elementary import exp, log
 
@@ -40,9 +44,10 @@ class Mixture:
     weight: Floats
     centre: Floats  # [component, coordinate]
     whitening: Floats
+    turn: float  # as in the chart
 
     @classmethod
-    def fitted(cls, points: Floats, weight: Floats, label: Ints, distinct: Floats) -> Self:
+    def fitted(cls, points: Floats, weight: Floats, label: Ints, distinct: Floats, turn: float) -> Self:
         """A component for each label from 0; -1 is ignored. `distinct` is each one's effective count."""
         pairs, places = features(points.shape[0])
         centre = np.zeros((distinct.size, points.shape[0]))
@@ -54,29 +59,29 @@ class Mixture:
         # Few points lie closer to their own regression than new ones will.
         caution = np.sqrt((distinct[:, None] - places) / (distinct[:, None] + places))
         whitening = np.linalg.inv(root)[:, places] / scale * (caution * np.sqrt(count)[:, None])[:, :, None]
-        return cls(count, centre, whitening)
+        return cls(count, centre, whitening, turn)
 
     @classmethod
-    def straight(cls, weight: Floats, centre: Floats, curvature_root: Floats) -> Self:
+    def straight(cls, weight: Floats, centre: Floats, curvature_root: Floats, turn: float) -> Self:
         """Components without a bend, whose inverse covariances are R^T R for R [component, any, coordinate]."""
         pairs, places = features(centre.shape[1])
         whitening = np.zeros((*centre.shape, len(pairs)))
         whitening[:, :, places] = np.linalg.qr(curvature_root[:, :, ::-1]).R[:, ::-1, ::-1]
-        return cls(weight, centre, whitening)
+        return cls(weight, centre, whitening, turn)
 
     def __add__(self, other: "Mixture") -> "Mixture":
-        return Mixture(
-            *(np.concatenate(pair) for pair in zip(vars(self).values(), vars(other).values(), strict=True))
-        )
+        arrays = [(one.weight, one.centre, one.whitening) for one in (self, other)]
+        weight, centre, whitening = map(np.concatenate, zip(*arrays, strict=True))
+        return Mixture(weight, centre, whitening, self.turn)
 
     def only(self, components: Ints, weight: Floats) -> "Mixture":
         """Some of the components, with new weights."""
-        return Mixture(weight, self.centre[components], self.whitening[components])
+        return Mixture(weight, self.centre[components], self.whitening[components], self.turn)
 
     def widened(self, factor: float) -> "Mixture":
         """Wider in the first two coordinates, where the posterior's tails are."""
         scale = np.where(np.arange(self.centre.shape[1]) < 2, factor, 1.0)
-        return Mixture(self.weight, self.centre, self.whitening / scale[:, None])
+        return replace(self, whitening=self.whitening / scale[:, None])
 
     def pick(self, count: int, rng: np.random.Generator) -> Ints:
         """Random components, by weight."""
@@ -87,25 +92,34 @@ class Mixture:
         """The points that have these deviates [coordinate, point] in these components."""
         points = np.empty_like(deviates)
         _transform(deviates, label, self.centre, self.whitening, *features(len(points)), True, points)
-        return points
+        if self.turn:  # a component ends half a turn from its centre
+            points[V_AWAY, np.abs(points[V_AWAY] - self.centre[label, V_AWAY]) > 0.5 * self.turn] = np.nan
+        return principal(points, self.turn)
 
     def deviates(self, label: Ints, points: Floats) -> Floats:
-        """The inverse of `place`."""
+        """The inverse of `place`, for points as `assign` gives them."""
         deviates = np.empty_like(points)
         _transform(points, label, self.centre, self.whitening, *features(len(points)), False, deviates)
         return deviates
 
     def log_density(self, points: Floats) -> Floats:
-        return self._evaluate(points, np.empty(0))[0]
+        """ln of the density of each point and its mirror image together."""
+        return _added(*self._evaluate(np.hstack([points, mirrored(points)]), np.empty(0))[0].reshape(2, -1))
 
-    def assign(self, points: Floats, rng: np.random.Generator) -> tuple[Floats, Ints]:
-        """The log density, and for each point a random component, by its share of that density."""
-        return self._evaluate(points, rng.random(len(points.T)))
+    def assign(self, points: Floats, rng: np.random.Generator) -> tuple[Floats, Ints, Floats]:
+        """`log_density`; a random component, by its share of that; and each point as that component holds it."""
+        count: int = points.shape[1]
+        parts, labels = self._evaluate(np.hstack([points, mirrored(points)]), rng.random(2 * count))
+        flipped = rng.logistic(size=count) < parts[count:] - parts[:count]
+        label, images = np.where(flipped, labels[count:], labels[:count]), mirrored(points, flipped)
+        centre = self.centre[label, V_AWAY]
+        images[V_AWAY] = centre + nearest_turn(images[V_AWAY] - centre, self.turn)
+        return _added(parts[:count], parts[count:]), label, images
 
     def _evaluate(self, points: Floats, uniform: Floats) -> tuple[Floats, Ints]:
         log_density, label = np.empty(points.shape[1]), np.zeros(uniform.size, np.int64)
         arguments = self.weight, self.centre, self.whitening, *features(len(points))
-        _log_density(points, *arguments, uniform, log_density, label)
+        _log_density(points, *arguments, self.turn, uniform, log_density, label)
         half = 0.5 * len(points)
         norm = (
             math.lgamma(0.5 * FREEDOM + half)
@@ -113,6 +127,11 @@ class Mixture:
             - half * math.log(math.pi * FREEDOM)
         )
         return log_density + (norm - math.log(self.weight.sum())), label
+
+
+def _added(first: Floats, second: Floats) -> Floats:
+    """`np.logaddexp`, several times faster."""
+    return np.maximum(first, second) + np.log(1.0 + np.exp(-np.abs(first - second)))
 
 
 @inline
@@ -186,6 +205,7 @@ def _log_density(
     whitening: Floats,
     pairs: Ints,
     places: Ints,
+    turn: float,
     uniform: Floats,
     log_density: Floats,
     label: Ints,
@@ -204,7 +224,7 @@ def _log_density(
         for row in range(size):
             load(block, row, points[row], start, count)
         for k in range(components):
-            _fill_features(values, block, centre[k], pairs, places)
+            _fill_features(values, block, centre[k], pairs, places, turn)
             _square_distance(distance, deviate, values, whitening[k], places)
             level = height[k] - typical
             for i in range(_BLOCK):
@@ -219,15 +239,17 @@ def _log_density(
 
 
 @inline
-def _fill_features(values: Floats, block: Floats, centre: Floats, pairs: Ints, places: Ints) -> None:
+def _fill_features(
+    values: Floats, block: Floats, centre: Floats, pairs: Ints, places: Ints, turn: float
+) -> None:
     for i in range(_BLOCK):
         values[0, i] = 1.0
     for f in range(1, len(pairs)):
         row, other = pairs[f, 0], pairs[f, 1]
         if other < 0:
-            origin = centre[row]
+            origin, period = centre[row], (turn if row == V_AWAY else 0.0)
             for i in range(_BLOCK):
-                values[f, i] = block[row, i] - origin
+                values[f, i] = nearest_turn(block[row, i] - origin, period)
         else:
             first, second = values[places[row]], values[places[other]]
             for i in range(_BLOCK):

@@ -64,7 +64,7 @@ class Model:
         fixed = (at.GRAVITY, at.PARALLAX)[uncertain:]
         self.free = np.array([row for row in range(at.STATE_ROWS) if row not in fixed])
         self.size = self.free.size + len(self.terms)
-        self._chart: Chart = EnergyChart() if revolving else VelocityChart(data, self.units)
+        self.chart: Chart = EnergyChart() if revolving else VelocityChart(data, self.units)
         self.has_velocities = not data.is_position.all()
         self.mean_star_rv_kms = [data.value[0, self.rows_of(name)].mean() for name in self.spectrographs]
         self.measurements = self._measurements()
@@ -108,13 +108,13 @@ class Model:
         states[self.free] = points[: self.free.size]
         if not self.prior.mass_err_msun:
             states[at.PARALLAX] = states[at.GRAVITY] / 3.0
-        states[at.VELOCITY], log_volume = self._chart.velocity(states)
+        states[at.VELOCITY], log_volume = self.chart.velocity(states)
         return states, log_volume
 
     def points(self, states: Floats, terms: Floats) -> Floats:
         """The inverse of `states`, joined to the terms' coordinates."""
         charted = states.copy()
-        charted[at.VELOCITY] = self._chart.charted(states)
+        charted[at.VELOCITY] = self.chart.charted(states)
         return np.vstack([charted[self.free], terms])
 
     def term_values(self, points: Floats) -> Floats:
@@ -179,11 +179,7 @@ class Model:
             log_prior = log_prior + np.log(count)
         else:
             log_prior, log_likelihood = log_prior + math.log(2.0), both[0]
-        inside = (
-            (points[at.DEPTH] >= 0.0)
-            & self._chart.is_principal(points)
-            & np.isfinite(log_prior + log_likelihood)
-        )
+        inside = np.isfinite(log_prior + log_likelihood)
         return np.where(inside, log_prior, -np.inf), np.where(inside, log_likelihood, 0.0)
 
     def elements(self, points: Floats) -> dict[str, Floats]:
@@ -218,10 +214,3 @@ class Model:
                 self.terms[0].value(points[self.free.size]) * mass * MJUP_PER_MSUN
             )
         return columns
-
-
-def mirrored(points: Floats, where: NDArray[np.bool_] | bool = True) -> Floats:
-    """The points, with those chosen replaced by their mirror images."""
-    images = points.copy()
-    images[[at.DEPTH, at.V_AWAY]] *= np.where(where, -1.0, 1.0)
-    return images

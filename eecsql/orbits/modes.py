@@ -9,15 +9,16 @@ from scipy.optimize import leastsq
 
 from eecsql.jit import Floats
 from eecsql.orbits import coordinates as at
+from eecsql.orbits.charts import mirrored, principal
 from eecsql.orbits.likelihood import CHI2, LOG_VARIANCE, MIRROR_CHI2, OUTPUT_ROWS, RATE
 from eecsql.orbits.mixture import Mixture
-from eecsql.orbits.model import Evaluation, Model, mirrored
+from eecsql.orbits.model import Evaluation, Model
 from eecsql.orbits.observations import Observations
 from eecsql.orbits.periods import fastest_rate, promising_orbits
 from eecsql.orbits.prior import OrbitPrior
 from eecsql.orbits.starts import Tether, launch, random_states
 from eecsql.physics.constants import TWO_PI
-from eecsql.physics.kepler import solve_kepler
+from eecsql.physics.kepler import anomaly
 
 _STEP = 1e-7
 _ORIENTATIONS = 192
@@ -143,10 +144,9 @@ def _distinct(peaks: list[Mode]) -> list[Mode]:
 
 
 def _folded(model: Model, mode: Mode) -> Mode:
-    """The mode or its mirror image, whichever has positive depth, in its principal coordinates."""
+    """The same mode, written as the chains would write it."""
     signs = mirrored(np.ones((model.size, 1)), mode.point[at.DEPTH] < 0.0)
-    point = mode.point[:, None] * signs
-    point = model.points(model.states(point)[0], point[model.free.size :])[:, 0]
+    point = principal(mode.point[:, None], model.chart.turn)[:, 0]
     return Mode(point, mode.cost, mode.data_slopes * signs.T, mode.prior_slopes * signs.T)
 
 
@@ -154,7 +154,7 @@ def _orient(model: Model, tether: Tether, orbit: Floats, rng: np.random.Generato
     """The best of many orientations of this rate, eccentricity and phase, for each sense of motion in play."""
     rate, ecc, phase = orbit
     states = random_states(model, _ORIENTATIONS, rng)
-    radius = np.cbrt(np.exp(states[at.GRAVITY]) / rate**2) * (1.0 - ecc * np.cos(solve_kepler(phase, ecc)))
+    radius = np.cbrt(np.exp(states[at.GRAVITY]) / rate**2) * (1.0 - ecc * anomaly(phase, ecc)[2])
     on_sky = np.minimum(1.0, 0.999 * radius)
     states[[at.EAST, at.NORTH]] = tether.centre / np.hypot(*tether.centre) * on_sky
     states[at.DEPTH] = np.arcsinh(np.sqrt(radius**2 - on_sky**2))
@@ -196,9 +196,9 @@ def _curvature_root(mode: Mode, heat: float) -> Floats:
     return np.vstack([np.sqrt(heat) * mode.data_slopes, mode.prior_slopes, 2.0 * np.eye(mode.point.size)])
 
 
-def laplace_mixture(modes: list[Mode], heat: float, weight: float) -> Mixture:
+def laplace_mixture(modes: list[Mode], heat: float, weight: float, turn: float) -> Mixture:
     """Normal approximations, of this total weight, to the modes that count at this heat."""
     alive = [mode for mode in modes if heat * (mode.cost - modes[0].cost) < _RIVAL_COST]
     centre = np.array([mode.point for mode in alive])
     roots = np.array([_curvature_root(mode, heat) for mode in alive])
-    return Mixture.straight(np.full(len(alive), weight / len(alive)), centre, roots)
+    return Mixture.straight(np.full(len(alive), weight / len(alive)), centre, roots, turn)

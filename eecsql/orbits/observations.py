@@ -72,8 +72,8 @@ class Observations:
 
     @property
     def span_days(self) -> float:
-        """From the first position to the last."""
-        return float(np.ptp(self.epoch_mjd[self.is_position]))
+        """From the first position or stellar velocity to the last."""
+        return float(np.ptp(self.epoch_mjd[self.kind != RV]))
 
     def instruments(self, *kinds: int) -> list[str]:
         """The instruments that made measurements of these kinds, in order."""

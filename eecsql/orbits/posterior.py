@@ -9,8 +9,8 @@ from scipy.special import chdtrc, expit
 
 from eecsql.jit import Floats
 from eecsql.orbits import coordinates as at
+from eecsql.orbits.charts import mirrored
 from eecsql.orbits.likelihood import OUTPUT_ROWS
-from eecsql.orbits.model import mirrored
 from eecsql.orbits.modes import climb, residuals
 from eecsql.orbits.observations import QUANTITIES, Observations
 from eecsql.orbits.prior import CIRCULAR, DEFAULT_LIMITS, OrbitPrior
@@ -120,7 +120,7 @@ class Posterior:
 
     @property
     def coverage_fraction(self) -> float:
-        """The time from the first position to the last, over the median period."""
+        """The span of the data over the median period."""
         return (
             self.model.data.span_days / DAYS_PER_YEAR / float(np.median(self.draws["period_yr"].to_numpy()))
         )

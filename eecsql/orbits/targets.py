@@ -66,7 +66,7 @@ def _open(source: Source, role: Role, read: Reader, label_instruments: bool) -> 
     """A source's label and rows. With `label_instruments`, the label stands in for a missing instrument."""
     if isinstance(source, str) and role is None and _is_a_name(source):
         name = match_name(source, catalog("companions")["companion"], "file or companion")
-        return name, _from_catalog(name)
+        return name, from_catalog(name)
     rows, doubts = read(source, role)
     if doubts:
         raise InputError("\n".join(doubts))
@@ -85,7 +85,8 @@ def _is_a_name(text: str) -> bool:
     return not (looks_like_a_file or os.path.isfile(text))  # noqa: PTH113 (Path's own raises on a long name)
 
 
-def _from_catalog(name: str) -> pl.DataFrame:
+def from_catalog(name: str) -> pl.DataFrame:
+    """A companion's published positions and velocities."""
     tables = [
         catalog(table).with_columns(source=pl.lit(table)) for table in ("astrometry", "radial_velocities")
     ]

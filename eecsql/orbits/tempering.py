@@ -61,7 +61,7 @@ class _Learner:
     def __init__(self, chains: Chains, modes: list[Mode], rng: np.random.Generator) -> None:
         self._chains, self._modes, self._rng = chains, modes, rng
         self._fewest = 3 * len(features(chains.model.size)[0])  # points for one component
-        self._learnt = self._whole = _one_component(*self._population()[:2])
+        self._learnt = self._whole = _one_component(*self._population()[:2], chains.model.chart.turn)
 
     def relax(self) -> None:
         """Refit, then step until most chains have moved; twice over."""
@@ -97,19 +97,19 @@ class _Learner:
 
     def _refit(self, points: Floats, weight: Floats) -> None:
         old = self._proposal()
-        label = old.assign(points, self._rng)[1]
+        _, label, images = old.assign(points, self._rng)
         if self._chains.jump_rate < _GOOD_JUMP_RATE:
-            old, label = self._split(old, points, label)
+            old, label = self._split(old, images, label)
         share, squares = (np.bincount(label, weight**power, old.weight.size) for power in (1, 2))
         distinct = share**2 / (squares + 1e-300)
         large = distinct >= self._fewest
         fitted = Mixture.fitted(
-            points, weight, np.where(large, np.cumsum(large) - 1, -1)[label], distinct[large]
+            images, weight, np.where(large, np.cumsum(large) - 1, -1)[label], distinct[large], old.turn
         )
         # A component with too few points for a fit keeps its shape, so that a faint mode stays in reach.
         small = np.flatnonzero((~large & (distinct > 2))[: self._learnt.weight.size])
         learnt = fitted + self._learnt.only(small, share[small].astype(float))
-        self._whole = _one_component(points, weight)
+        self._whole = _one_component(points, weight, old.turn)
         # Light components get more than their share: they hold the tails.
         self._learnt = replace(learnt, weight=learnt.weight**0.8) if learnt.weight.size else self._whole
         self._chains.propose_from(self._proposal())
@@ -121,7 +121,7 @@ class _Learner:
             1.3
         )
         return (
-            proposal + laplace_mixture(self._modes, self._chains.heat, 0.1 * total)
+            proposal + laplace_mixture(self._modes, self._chains.heat, 0.1 * total, proposal.turn)
             if self._modes
             else proposal
         )
@@ -136,5 +136,5 @@ class _Learner:
         return mixture + mixture.only(np.flatnonzero(crowded), mixture.weight[crowded]), label
 
 
-def _one_component(points: Floats, weight: Floats) -> Mixture:
-    return Mixture.fitted(points, weight, np.zeros(weight.size, np.int64), np.array([1e9]))
+def _one_component(points: Floats, weight: Floats, turn: float) -> Mixture:
+    return Mixture.fitted(points, weight, np.zeros(weight.size, np.int64), np.array([1e9]), turn)

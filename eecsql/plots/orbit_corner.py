@@ -3,11 +3,13 @@
 from typing import Any
 
 import numpy as np
+import polars as pl
 from matplotlib.figure import Figure
 from scipy.ndimage import gaussian_filter
 
 from eecsql.jit import Floats
 from eecsql.orbits.ephemeris import julian_year
+from eecsql.physics.constants import DAYS_PER_YEAR
 from eecsql.plots.orbit_tracks import Fit, legend
 from eecsql.plots.style import figure, plain
 
@@ -22,13 +24,15 @@ _LABELS = {
     "parallax_mas": "parallax (mas)",
     "companion_mass_mjup": "mass (Jupiter)",
 }
+_PERIOD, _PASSAGE = pl.col("period_yr") * DAYS_PER_YEAR, pl.col("tp_mjd")
+_TYPICAL_PASSAGE = _PASSAGE + _PERIOD * ((_PASSAGE.quantile(0.5) - _PASSAGE) / _PERIOD).round()
 _ENCLOSED = (0.95, 0.68)
 _ECC_EDGES = np.linspace(0.0, 1.0, 41)
 
 
 def corner(fits: list[Fit]) -> Figure:
     """68% and 95% contours for each pair of the quantities that vary."""
-    samples = [fit["orbit_samples"] for fit in fits]
+    samples = [fit["orbit_samples"].with_columns(_TYPICAL_PASSAGE) for fit in fits]
     names = [name for name in _LABELS if all(draws[name].n_unique() > 1 for draws in samples)]
     columns = [_shown(name, [draws[name].to_numpy() for draws in samples]) for name in names]
     size = 1.0 + 1.35 * len(names)

@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from eecsql.jit import Floats
 from eecsql.orbits.ephemeris import julian_year, track
 from eecsql.orbits.observations import POLAR, Observations
+from eecsql.orbits.reading import HAS_POSITION
 from eecsql.physics.constants import DAYS_PER_YEAR, DEGREE, MJUP_PER_MSUN, TWO_PI
 from eecsql.plots.style import COLOURS, GREY, figure, plain
 from eecsql.tables.results import Results
@@ -55,7 +56,12 @@ def legend(drawing: Figure, fits: list[Fit]) -> None:
     """Name the companion above a figure, and each fit below it."""
     drawing.suptitle(plain(" and ".join(dict.fromkeys(fit.companion for fit in fits))))
     handles = [drawing.axes[0].plot([], [], color=fit.colour)[0] for fit in fits]
-    drawing.legend(handles, [fit.label for fit in fits], loc="outside lower center", ncols=2, frameon=False)
+    drawing.legend(handles, [fit.label for fit in fits], loc="outside lower center", frameon=False)
+
+
+def label_angles(axis: Any) -> None:
+    """Ticks run from 0 to 360, wherever the curves had to be put to stay in one piece."""
+    axis.set_major_formatter(lambda degrees, _: f"{round(degrees, 6) % 360.0:.8g}")
 
 
 def on_the_sky(fits: list[Fit]) -> Figure:
@@ -71,7 +77,9 @@ def on_the_sky(fits: list[Fit]) -> Figure:
             orbits, orbits["tp_mjd"].to_numpy() + turns * orbits["period_yr"].to_numpy() * DAYS_PER_YEAR
         )
         whole.plot(*ellipses[:2], color=fit.colour, alpha=0.25, linewidth=0.6)
-        close.plot(*track(orbits, _dates(fits))[:2], color=fit.colour, alpha=0.25, linewidth=0.6)
+        close.plot(
+            *track(orbits, _dates(fits, HAS_POSITION))[:2], color=fit.colour, alpha=0.25, linewidth=0.6
+        )
         reaches.append(np.quantile(np.abs(ellipses[:2]).max(axis=(0, 1)), 0.7))
         _error_bars(close, Observations.from_frame(fit["input_measurements"]))
     whole.plot(*positions, "o", color="black", markersize=2.5, zorder=3)
@@ -98,8 +106,8 @@ def _error_bars(panel: Any, data: Observations) -> None:
     panel.plot(*centre, "o", color="black", markersize=2.5, zorder=3)
 
 
-def _dates(fits: list[Fit]) -> Floats:
-    epochs = np.concatenate([fit["input_measurements"]["epoch_mjd"].to_numpy() for fit in fits])
+def _dates(fits: list[Fit], rows: pl.Expr | bool = True) -> Floats:
+    epochs = np.concatenate([fit["input_measurements"].filter(rows)["epoch_mjd"].to_numpy() for fit in fits])
     margin = 0.1 * np.ptp(epochs) or DAYS_PER_YEAR
     turns = np.ptp(epochs) / DAYS_PER_YEAR / fits[0]["orbit_fits"]["period_yr"].item()
     return np.linspace(epochs.min() - margin, epochs.max() + margin, int(np.clip(100 * turns, 400, 4000)))
@@ -125,11 +133,12 @@ def against_time(fits: list[Fit]) -> Figure:
 def _quantity_in_time(above: Any, below: Any, fits: list[Fit], quantity: str, dates: Floats) -> None:
     best, years = fits[0]["orbit_best"], julian_year(dates)
     reference = _curves(best, quantity, dates)
-    if quantity == "pa_deg":  # a short arc stays in one piece across north; whole turns start again at 0
+    if quantity == "pa_deg":
         reference = np.unwrap(reference, period=360.0, axis=0)
-        reference -= 360.0 * np.floor(np.median(reference) / 360.0 + 0.1)
     for fit in fits:
         curves = _near(_curves(fit.some_orbits(), quantity, dates), reference, quantity)
+        if quantity == "star_rv_kms":  # each orbit has its own zero point
+            curves -= np.median(curves - reference, axis=0)
         above.plot(years, curves, color=fit.colour, alpha=0.25, linewidth=0.6)
         below.plot(years, curves - reference, color=fit.colour, alpha=0.25, linewidth=0.6)
         rows = fit["orbit_residuals"].filter(quantity=quantity)
@@ -146,6 +155,8 @@ def _quantity_in_time(above: Any, below: Any, fits: list[Fit], quantity: str, da
     below.axhline(0.0, color=GREY, linewidth=0.8)
     above.set_ylabel(LABELS[quantity])
     above.ticklabel_format(useOffset=False)
+    if quantity == "pa_deg":
+        label_angles(above.yaxis)
     below.set(ylabel="Residual", xlabel="Year")
     below.tick_params(labelbottom=True)
 

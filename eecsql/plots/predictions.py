@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from eecsql.orbits.ephemeris import julian_year
-from eecsql.plots.orbit_tracks import LABELS
+from eecsql.plots.orbit_tracks import LABELS, label_angles
 from eecsql.plots.style import COLOURS, GREY, figure, plain
 from eecsql.tables.results import Results
 
@@ -33,6 +33,7 @@ def figures(*all_results: Results) -> Iterator[tuple[str, Figure]]:
         separation.axhline(limit, color=GREY, linestyle="--")
     separation.set_ylabel(LABELS["sep_mas"])
     angle.set_ylabel(LABELS["pa_deg"])
+    label_angles(angle.yaxis)
     visible.set(xlabel="Year", ylabel="Chance of being visible", ylim=(-0.03, 1.03))
     visible.ticklabel_format(useOffset=False)
     drawing.legend(loc="outside upper center", ncols=4, frameon=False)
