@@ -116,13 +116,13 @@ def _complete(sets: pl.DataFrame, star_mass: float | None) -> pl.DataFrame:
 
 
 def _by_set(orbits: pl.DataFrame, column: str) -> Floats:
-    values: Floats = orbits[column].to_numpy()
-    return values.reshape(orbits["set_id"].n_unique(), -1)
+    values: Floats = orbits[column].to_numpy().reshape(orbits["set_id"].n_unique(), -1)
+    return values
 
 
 def _foreseen_steps(orbits: pl.DataFrame, age_myr: float) -> Floats:
     periods, eccentricities = _by_set(orbits, "period_yr").tolist(), _by_set(orbits, "ecc").tolist()
-    steps = np.array(list(map(steps_per_year, periods, eccentricities))) * age_myr * 1e6
+    steps: Floats = np.array(list(map(steps_per_year, periods, eccentricities))) * age_myr * 1e6
     if steps.sum() > MOST_STEPS:
         raise InputError(
             f"That is {steps.sum():.1e} steps; the limit is {MOST_STEPS:.0e}. Lower the age or draws."

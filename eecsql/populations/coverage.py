@@ -19,12 +19,12 @@ from eecsql.physics.kepler import semi_major_axis_au
 from eecsql.populations.options import one_or_more
 from eecsql.tables.checks import check_count, check_number
 from eecsql.tables.database import query
+from eecsql.tables.epochs import mjd_of_year
 from eecsql.tables.names import match_name
 from eecsql.tables.results import Results
 
 MOST_FITS, MOST_EPOCHS = 1_000_000, 5_000
 _FITS_IN_A_SHARD = 10
-_J2000_MJD = 51544.5
 
 
 @dataclass(frozen=True)
@@ -164,12 +164,12 @@ def _observe(setup: _Setup, trial: _Trial, rng: np.random.Generator) -> tuple[di
         "inc_deg": setup.inc_deg,
         "aop_deg": float(aop_deg if setup.aop_deg is None else setup.aop_deg),
         "node_deg": float(node_deg if setup.node_deg is None else setup.node_deg),
-        "tp_mjd": _J2000_MJD + (setup.periastron_yr - 2000) * DAYS_PER_YEAR,
+        "tp_mjd": mjd_of_year(setup.periastron_yr),
         "total_mass_msun": setup.mass_msun,
         "parallax_mas": setup.parallax_mas,
     }
     shares = np.linspace(0, trial.coverage_fraction, round(trial.coverage_fraction / setup.step) + 1)
-    epochs = _J2000_MJD + (setup.start_yr - 2000 + shares * setup.period_yr) * DAYS_PER_YEAR
+    epochs = mjd_of_year(setup.start_yr + shares * setup.period_yr)
     ra, dec = rng.normal(track(pl.DataFrame(truth), epochs)[:2], setup.error_mas)[:, :, 0]
     offsets = pl.DataFrame({"epoch_mjd": epochs, "ra_mas": ra, "dec_mas": dec})
     return truth, offsets.with_columns(ra_err_mas=setup.error_mas, dec_err_mas=setup.error_mas)

@@ -1,3 +1,4 @@
+import h5py
 import numpy as np
 import polars as pl
 import pytest
@@ -53,6 +54,29 @@ def test_survivors_can_be_run_again_as_the_same_sets(results):
         set(frame.group_by("set_id").agg("ecc")["ecc"].list.sum()) for frame in (again, results.orbit_samples)
     ]
     assert pairs[0] == pairs[1]
+
+
+def test_a_joint_orbitize_posterior_keeps_its_rows_and_masses(tmp_path):
+    rng = np.random.default_rng(2)
+    post = np.tile([30, 0, 0.5, 1, 2, 0.3, 10, 0, 0.5, 1, 2, 0.7, 40, 0.002, 0.001, 1.2], (50, 1))
+    post[:, 1] = rng.uniform(0, 0.2, 50)
+    post[:, 7] = post[:, 1] / 2
+    with h5py.File(tmp_path / "star.hdf5", "w") as file:
+        file["post"] = post
+        file.attrs.update(num_secondary_bodies=2, fit_secondary_mass=True, tau_ref_epoch=EPOCH_MJD)
+    orbits = eecsql.stability(tmp_path / "star.hdf5", age=1, per_bin=5, estimate=True).input_orbits
+    inner, outer = orbits.partition_by("companion")
+    assert (inner["companion"][0], inner.height) == ("star c", 10)
+    np.testing.assert_allclose(inner["ecc"], outer["ecc"] / 2)
+    np.testing.assert_allclose(inner["mean_anomaly_deg"], 0.3 * 360)
+    np.testing.assert_allclose(orbits["star_mass_msun"], 1.2)
+
+
+def test_a_system_with_no_survivor():
+    results = eecsql.stability(PAIR[1], posterior("twin", 11, (0.5, 0.6)), age=1, draws=4, workers=1)
+    assert results.orbit_samples.is_empty() and results.main["stable_share"].max() == 0
+    assert results.stability_posteriors["stable_median"].count() == 0
+    assert "survivors" in eecsql.plot(results)
 
 
 def test_figures(results):
