@@ -64,7 +64,7 @@ def draw(rng: np.random.Generator, n: int, star: Row, colours: bool = False) -> 
     """Planets from the default prior around one star."""
 
     def normal(value: str, err: str) -> Any:
-        return rng.normal(star[value], star[err], n) if star.get(err) else star[value]
+        return np.abs(rng.normal(star[value], star[err], n)) if star.get(err) else star[value]
 
     p: Planets = {"distance": normal("distance_pc", "distance_err_pc")}
     luminosity = normal("star_luminosity_lsun", "star_luminosity_err_lsun")
@@ -186,5 +186,5 @@ def accept(rows: Sequence[Row], draws: int, rng: np.random.Generator) -> pl.Data
             allowance -= _chi2(row, p, look(p, row.get("epoch_mjd", 0) - rows[0].get("epoch_mjd", 0)))
             kept = allowance > 0
             p, allowance = {key: v[kept] if np.ndim(v) else v for key, v in p.items()}, allowance[kept]
-        accepted.append(pl.DataFrame(p))
+        accepted.append(pl.DataFrame({key: v for key, v in p.items() if np.ndim(v)}))
     return pl.concat(accepted)

@@ -1,7 +1,7 @@
 """From a table of detections to a ranked list of exo-Earth candidates."""
 
 import logging
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from functools import partial
 
 import msgspec
@@ -61,9 +61,7 @@ def classify(
             percentiles=True,
             draws=draws,
         )
-        run.map(
-            work, list(shards_of(rows, precision, 10 if draws else 1)), workers=workers, label="Classifying"
-        )
+        run.map(work, shards_of(rows, precision, 10 if draws else 1), workers=workers, label="Classifying")
         ranked = run.query("from ranking(verdicts)")
         run.drop("verdicts")
         run.add("classifications", ranked)
@@ -76,13 +74,13 @@ def checked_precision(precision: float) -> float:
     return check_number("precision", precision, 0.0005, 0.1)
 
 
-def shards_of(rows: pl.DataFrame, precision: float, cost: float = 1.0) -> Iterator[pl.DataFrame]:
+def shards_of(rows: pl.DataFrame, precision: float, cost: float = 1.0) -> list[pl.DataFrame]:
     """Detections in stretches of similar work, each with whole planets."""
     visits = pl.len().over("name")
     work = pl.when(visits > 1).then(_REVISIT_WORK).otherwise(1) * cost * max((0.01 / precision) ** 2, 0.5)
     ordered = rows.with_row_index("order").sort(pl.col("order").min().over("name"), "order").drop("order")
-    shard = ((work.cum_sum() - work) // _SHARD_WORK).min().over("name")
-    yield from ordered.with_columns(shard=shard).partition_by("shard", include_key=False)
+    numbered = ordered.with_columns(shard=(work.cum_sum() - work) // _SHARD_WORK)
+    return numbered.with_columns(pl.min("shard").over("name")).partition_by("shard", include_key=False)
 
 
 def report_statuses(verdicts: pl.DataFrame) -> None:

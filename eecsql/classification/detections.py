@@ -7,8 +7,8 @@ from pathlib import Path
 import polars as pl
 
 from eecsql.classification import layout as at
-from eecsql.classification.observables import OBSERVABLES, Observable, band_contrast, bands_in
-from eecsql.priors.stars import STAR_COLUMNS, STAR_FIELDS, check_stars, fill_from_catalogs
+from eecsql.classification.observables import OBSERVABLES, PLANET_WIDE, Observable, band_contrast, bands_in
+from eecsql.priors.stars import STAR_COLUMNS, check_stars, fill_from_catalogs
 from eecsql.tables.catalogs import catalog
 from eecsql.tables.columns import Column
 from eecsql.tables.frames import with_blanks
@@ -74,7 +74,7 @@ def read_detections(source: Source, skip_bad: bool = False) -> tuple[pl.DataFram
     filled = [o for o in observables if any(table.frame[name].count() for name in (o.value, o.err, o.max))]
     for o in filled:
         _check_values(table, o)
-    _share_between_rows(table, ["star", *STAR_FIELDS, "follow_up_hours"], filled)
+    _share_between_rows(table)
     table.frame = fill_from_catalogs(table.frame)
     check_stars(table)
     _check_visits(table, filled)
@@ -191,11 +191,11 @@ def _check_values(table: Table, o: Observable) -> None:
     table.flag(pl.col(o.max) <= 0, o.max, "must be above 0")
 
 
-def _share_between_rows(table: Table, names: list[str], observables: list[Observable]) -> None:
+def _share_between_rows(table: Table) -> None:
     """What is true of a planet as a whole may stand on any of its rows, or on all of them alike."""
     if table.frame["name"].is_unique().all():
         return
-    names = [*names, *(name for o in observables if not o.dated for name in (o.value, o.err, o.max))]
+    names = ("star", "follow_up_hours", *PLANET_WIDE)
     good = ~pl.col("line").is_in(table.problems["line"].implode())
     for name in (name for name in names if table.frame[name].count()):
         first = pl.col(name).filter(good).drop_nulls().first().over("name")

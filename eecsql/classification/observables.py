@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from eecsql.classification import layout as at
+from eecsql.priors.stars import STAR_FIELDS
 
 
 class Observable(NamedTuple):
@@ -47,6 +48,8 @@ OBSERVABLES = (
     Observable("disk_node", "_deg", "deg", at.DISK_NODE, dated=False, cycle=360.0),
     Observable("disk_pa", "_deg", "deg", at.DISK_NODE, dated=False, cycle=180.0),
 )
+# What belongs to a planet as a whole. Every row of a checked table has it.
+PLANET_WIDE = (*STAR_FIELDS, *(name for o in OBSERVABLES if not o.dated for name in (o.value, o.err, o.max)))
 
 
 def band_contrast(band: str) -> Observable:

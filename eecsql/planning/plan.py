@@ -84,7 +84,7 @@ def plan(
     }
     inputs = {"detections": rows} | ({"problems": problems} if problems.height else {})
     with Run("plan", main="plans", settings=settings, inputs=inputs, out=out, overwrite=overwrite) as run:
-        shards = list(shards_of(rows, request.precision, _PLANNING_COST))
+        shards = shards_of(rows, request.precision, _PLANNING_COST)
         run.map(partial(plan_shard, request), shards, workers=workers, label="Planning")
         if "visit_gains" not in run:
             raise InputError("The prior explains none of these detections, so there is nothing to plan.")

@@ -11,6 +11,7 @@ from eecsql.observing.cases import Case
 from eecsql.observing.telescope import Telescope
 from eecsql.priors.prior import DiskPrior
 from eecsql.priors.stars import STAR_FIELDS
+from eecsql.tables.frames import with_blanks
 
 # Unit normals, one a planet, by what they are for. Cases share them, so their differences are not noise.
 Noise = Callable[[str], Floats]
@@ -64,15 +65,19 @@ def revisit(
     planets: pl.DataFrame, epochs_mjd: Floats, case: Case, telescope: Telescope, noise: Noise
 ) -> pl.DataFrame:
     """Another image of planets as they stand on those dates, or the limits of a visit that saw nothing."""
-    seen = planets.select(telescope.sees(pl.col("sep_mas"), pl.col("contrast"))).to_series()
-    image = planets.select(_image(planets, case, telescope, noise, offsets=True))
+    light = (
+        band_contrast(telescope.bands[len(telescope.bands) // 2]) if case.colours else _BY_STEM["contrast"]
+    )
+    seen = planets.select(telescope.sees(pl.col("sep_mas"), pl.col(light.value))).to_series()
+    image = with_blanks(planets.select(_image(planets, case, telescope, noise, offsets=True)), light.max)
     return image.select(
         planets["name"],
         pl.Series("epoch_mjd", epochs_mjd),
         pl.when(seen).then(pl.all()),
         iwa_mas=pl.when(~seen).then(telescope.iwa_mas),
         owa_mas=pl.when(~seen).then(telescope.owa_mas),
-        contrast_max=pl.when(~seen).then(max(telescope.contrast_floor, 1e-30)),
+    ).with_columns(
+        pl.coalesce(pl.when(~seen).then(max(telescope.contrast_floor, 1e-30)), light.max).alias(light.max)
     )
 
 

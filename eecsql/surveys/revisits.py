@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from eecsql.classification.engine import classify_rows
+from eecsql.classification.observables import PLANET_WIDE
 from eecsql.observing.cases import Case
 from eecsql.observing.telescope import Telescope
 from eecsql.physics.appearance import observe
@@ -34,6 +35,7 @@ def revisited(
     `next_gain` is the variance of that probability which a planned visit was expected to remove.
     """
     epochs, history = np.full(planets.height, FIRST_EPOCH_MJD), []
+    lasting = detections.select(name for name in detections.columns if name in PLANET_WIDE)
     for visit in range(1, case.visits):
         verdicts = classify_rows(detections, prior, seed, precision)["verdicts"]
         plans = pl.DataFrame(schema={"name": pl.String, "wait_days": pl.Float64, "gain": pl.Float64})
@@ -55,5 +57,5 @@ def revisited(
         )
         epochs = epochs + verdicts["wait_days"].fill_null(case.cadence_days).to_numpy()
         later = revisit(observe(planets, epochs - FIRST_EPOCH_MJD), epochs, case, telescope, noise(visit))
-        detections = pl.concat([detections, later], how="diagonal_relaxed")
+        detections = pl.concat([detections, later.hstack(lasting)], how="diagonal_relaxed")
     return detections, pl.concat(history)

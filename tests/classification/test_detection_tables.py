@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 import eecsql
 from eecsql import InputError
+from eecsql.classification.classify import shards_of
 
 BAD_TARGETS = Path(__file__).parents[1] / "data/inputs/10_bad_targets.csv"
 DOT = {"name": "dot", "distance_pc": 10.0, "star_mass_msun": 1.0, "star_luminosity_lsun": 1.0}
@@ -154,3 +155,11 @@ def test_any_dot_gets_probabilities_or_a_reason(distance, luminosity, sep, sep_e
         assert 0.1 <= found["radius_lo_rearth"] <= found["radius_rearth"] <= found["radius_hi_rearth"] <= 10
     else:
         assert (found["status"], found["p_eec"]) == ("unexplained by the prior", None)
+
+
+def test_a_long_table_is_cut_into_shards_of_whole_planets():
+    rows = pl.DataFrame({"name": [*map(str, range(10_000)), "7", "9000"]})
+    shards = shards_of(rows, 0.01)
+    assert len(shards) > 4
+    assert max(shard.height for shard in shards) < 2500
+    assert sum(shard["name"].n_unique() for shard in shards) == 10_000

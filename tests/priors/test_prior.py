@@ -66,7 +66,8 @@ def test_classify_agrees_with_weighing_the_sample_in_sql(prior):
 def test_other_occurrence_models_follow_their_tables():
     planets = eecsql.sample(200_000, prior="dulz2020").prior_samples
     expected = eecsql.sql(
-        """select sum(nominal_per_star) filter (radius_max_rearth < 1.5 and period_max_days < 500) / sum(nominal_per_star)
+        """select sum(nominal_per_star) filter (radius_max_rearth < 1.5 and period_max_days < 500)
+            / sum(nominal_per_star)
         from occurrence_dulz2020 where radius_max_rearth < 9.6 and period_max_days < 28500"""
     ).item()
     within = planets.filter(pl.col("radius_rearth") < 9.565181, pl.col("period_days") < 28470.54)

@@ -134,7 +134,7 @@ def test_an_unfillable_quota_is_reported(caplog):
 
 def test_revisits_raise_the_confidence():
     cases = [{"base": 9, "visits": 3}, {"base": 10, "visits": 3}]
-    results = eecsql.survey(cases, scale=0.15, precision=0.03, workers=1)
+    results = eecsql.survey(cases, scale=0.12, precision=0.03, workers=1)
     means = (
         results.survey_visits.filter("is_eec")
         .group_by("case_id", "visits")
@@ -143,6 +143,7 @@ def test_revisits_raise_the_confidence():
     )
     first, _, third = means["p_eec"].to_numpy().reshape(2, 3).T
     assert (third > first + 0.1).all()
+    assert (results.survey_visits["status"] == "ok").all()
     waits = [
         results[f"detections_case_{n}"].select(pl.col("epoch_mjd").diff().over("name")).drop_nulls()
         for n in (101, 102)
