@@ -42,6 +42,11 @@ def routine(function: Function) -> Function:
     return cast(Function, register_jitable(_nrt=False, **_OPTIONS)(function))
 
 
+def spliced(function: Function) -> Function:
+    """Paste a helper into its kernel. Each level of calls has LLVM optimise all that lies below it again."""
+    return cast(Function, numba.njit(inline="always", **_OPTIONS)(function))
+
+
 def compiled_form_of(plain: Callable[..., Any]) -> Callable[[Function], Function]:
     """Make kernels use the decorated function wherever they call `plain`."""
 

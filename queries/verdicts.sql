@@ -1,5 +1,6 @@
 -- One row: a planet, with `class_probabilities`, its evidence under the prior, and a status.
--- Sampling has name, draws (how many were tried), measurements, and ln_peak (of the normal densities).
+-- Sampling has name, draws (how many were tried), measurements, ln_peak (of the normal densities), and strain:
+-- the chi-square of the normal priors, such as those on the star's mass and the planet's.
 -- A planet that fits no draw, or fits them all far worse than chance would, gets no probabilities.
 create macro verdicts(cell_weights, sampling, precision, least_ess) as table
 with _explained as (
@@ -9,7 +10,7 @@ with _explained as (
         sqrt(greatest(1 / found.ess - 1 / tried.draws, 0)) as ln_evidence_err
     from class_probabilities(cell_weights) as found
     join query_table(sampling) as tried using (name)
-    where found.chi2 <= chi2_limit(greatest(tried.measurements, 1))
+    where found.chi2 + tried.strain <= chi2_limit(tried.measurements + 3)
 )
 select
     tried.name,

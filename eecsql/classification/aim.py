@@ -55,7 +55,7 @@ def draw_normal(s: Any, uniform: int, mean: float, sigma: float, values: Any) ->
         value = mean + sigma * z
         values[i] = value if value > 0.0 else mean
         s.ratio[i] *= NORMAL_PEAK * volume if value > 0.0 else 0.0
-        s.exponent[i] -= 0.5 * z * z
+        s.strain[i] += z * z
 
 
 @inline

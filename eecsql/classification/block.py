@@ -31,7 +31,7 @@ def draw_block(
     for k in range(at.U_BANDS + prior.bands):
         fill(s.u[k], target.key, block, k)
     for i in range(BLOCK):
-        s.ratio[i], s.exponent[i], s.steering[i] = 1.0, 0.0, 0.0
+        s.ratio[i], s.strain[i], s.steering[i] = 1.0, 0.0, 0.0
     reshape(s)
     if mixture.components:
         steer(s, mixture, target.key, block)
@@ -66,6 +66,6 @@ def _forecast(s: Any, measurements: Any) -> None:
             z = (residual - cycle * np.rint(residual * to_turns)) * to_z
             s.chi2[i] += z * z if to_z > 0.0 else (math.inf if residual > 0.0 else 0.0)
     for i in range(BLOCK):
-        s.ln_ratio[i] = log(s.ratio[i]) + s.exponent[i] + s.steering[i]
+        s.ln_ratio[i] = log(s.ratio[i]) + s.ln_occurrence[i] - 0.5 * s.strain[i] + s.steering[i]
         weight = exp(s.ln_ratio[i] - 0.5 * s.chi2[i])
         s.weight[i] = weight if weight > 1e-150 else 0.0  # its square must not underflow; nan goes too

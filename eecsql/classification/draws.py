@@ -7,7 +7,7 @@ import numpy as np
 
 from eecsql.classification import layout as at
 from eecsql.classification.mixture import fit_mixture
-from eecsql.classification.sampler import draw_targets
+from eecsql.classification.sampler import POOR_FIT, draw_targets
 from eecsql.classification.targets import Targets
 from eecsql.jit import Floats, Ints
 from eecsql.priors.packed import Records
@@ -15,7 +15,8 @@ from eecsql.priors.packed import Records
 _BATCH_VALUES = 4_000_000
 _LEAST_EFFICIENCY = 0.002  # below it, fitting a mixture is quicker than drawing on
 # Each effort, and the excess of chi-square, in deviations, that suggests that it missed a better mode.
-_EFFORTS = {1: 3.0, 3: 6.0, 9: np.inf}
+_EFFORTS = {1: POOR_FIT, 3: 2 * POOR_FIT, 9: np.inf}
+_HOPELESS = 30.0  # one visit has no hidden modes, so more effort cannot mend an excess like this
 AXES = tuple(f"{vector}_{axis}" for vector in "pq" for axis in ("east", "north", "away"))
 
 
@@ -41,7 +42,7 @@ def draw_batches(targets: Targets, precision: float, detailed: bool) -> Iterator
     typical = max(0.25 / precision**2, least_ess(precision))
     rows = int(min(20 * typical, 3 * typical + 1e6))
     quick = np.array(
-        [(precision, least_ess(precision), _LEAST_EFFICIENCY, 200 * typical, rows, detailed)], at.GOAL
+        [(precision, least_ess(precision), _LEAST_EFFICIENCY, 200 * typical, rows, detailed, 0)], at.GOAL
     )
     patient = quick.copy()
     patient["least_efficiency"] = 0.0
@@ -75,14 +76,16 @@ def draw_batches(targets: Targets, precision: float, detailed: bool) -> Iterator
         first = last
 
     waiting, row = [], 0
-    for k in np.flatnonzero(reports["settled"] == 0):
-        count, visits = targets.records[k]["measurements"], targets.records[k]["visits"]
-        for effort, excess in _EFFORTS.items():
+    for k in np.flatnonzero(reports["settled"] == 0).tolist():
+        for effort, tolerated in _EFFORTS.items():
             patient["draws"] = 500 * typical * effort
-            draw(k, k + 1, fit_mixture(scratch, targets, int(k), effort), patient, row)
-            poor = reports["chi2"][k] > count + excess * np.sqrt(2.0 * count)
-            hopeless = visits == 1 and reports["chi2"][k] > count + 100.0
-            if hopeless or (reports["settled"][k] and not (poor and visits > 1)):
+            draw(k, k + 1, fit_mixture(scratch, targets, k, effort), patient, row)
+            settled, excess = reports["settled"][k], reports["excess"][k]
+            if (
+                (settled or excess > _HOPELESS)
+                if targets.records["visits"][k] == 1
+                else (settled and excess < tolerated)
+            ):
                 break
         waiting.append(k)
         row += int(reports["rows"][k])

@@ -44,8 +44,11 @@ VISIT = np.dtype(_fields("f8", "days sep sep_err pa pa_err info_east info_both i
 # An upper limit has no `err`. `cycle` is an angle's period, and 0 for anything else.
 # A contrast is 0 outside the working angles, so that a missed visit is an upper limit like any other.
 MEASUREMENT = np.dtype(_fields("i8", "quantity visit band") + _fields("f8", "value err cycle iwa owa"))
-GOAL = np.dtype(_fields("f8", "precision ess least_efficiency") + _fields("i8", "draws rows detailed"))
-REPORT = np.dtype(_fields("i8", "draws rows settled") + _fields("f8", "chi2"))
+GOAL = np.dtype(
+    _fields("f8", "precision ess least_efficiency") + _fields("i8", "draws rows detailed explore_from")
+)
+# `strain` is the posterior mean; `excess` is how many deviations the whole chi-square lies above its due.
+REPORT = np.dtype(_fields("i8", "draws rows settled") + _fields("f8", "strain excess"))
 
 # Student-t components over some of the uniform numbers, each stretched to the whole line.
 MIXTURE = np.dtype(
@@ -56,9 +59,11 @@ MIXTURE = np.dtype(
     + _fields("f8", "root inverse_root", COMPONENTS, UNIFORMS, UNIFORMS)
 )
 
-# A draw's prior over its proposal is ratio * exp(exponent); `steering` is the part of it due to the mixture.
+# A draw's prior over its proposal is ratio * exp(ln_occurrence - strain / 2 + steering). `strain` is the
+# chi-square of its normal priors, and `steering` the part due to the mixture.
 SCRATCH = np.dtype(
-    _fields("f8", "ratio exponent steering chi2 weight ln_ratio star_mass distance luminosity teff", BLOCK)
+    _fields("f8", "ratio ln_occurrence strain steering chi2 weight ln_ratio", BLOCK)
+    + _fields("f8", "star_mass distance luminosity teff", BLOCK)
     + _fields("f8", "ecc anomaly sma ln_period radius ln_radius mass size_class zone", BLOCK)
     + _fields("f8", "precision pull cap scale", BLOCK)
     + _fields("f8", "axes", 6, BLOCK)

@@ -13,11 +13,11 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from eecsql.classification import layout as at
-from eecsql.classification.block import draw_block
 from eecsql.classification.layout import BLOCK
+from eecsql.classification.sampler import draw_targets
 from eecsql.classification.targets import Targets
-from eecsql.classification.uniforms import DEGREES_OF_FREEDOM, forget
-from eecsql.jit import Floats, kernel
+from eecsql.classification.uniforms import DEGREES_OF_FREEDOM
+from eecsql.jit import Floats
 from eecsql.priors.packed import Records
 
 _FIRST_BLOCK = 1 << 24  # beyond any that the sampler uses
@@ -45,6 +45,7 @@ def fit_mixture(scratch: Records, targets: Targets, index: int, effort: int) -> 
     size, rng = len(uniforms), np.random.default_rng([int(target["key"][0]), effort])
     fitted = _Components(np.empty(0), np.empty((0, size)), np.empty((0, size, size)))
     block, power, polished, wanted = _FIRST_BLOCK * effort, 0.0, 0, _ESS_PER_DIMENSION * size * effort
+    goal, report = np.zeros(1, at.GOAL), np.zeros(1, at.REPORT)
     blur = _BLUR if target["threaded"][0] else 0.0
     with _blas().limit(limits=1):  # so that one seed gives one answer on any number of cores
         for stage in range(_STAGES):
@@ -55,7 +56,10 @@ def fit_mixture(scratch: Records, targets: Targets, index: int, effort: int) -> 
             )
             for blocks in _STAGE_BLOCKS if stage else _FIRST_STAGE_BLOCKS:
                 more = np.empty((size + 2, blocks * effort * BLOCK))
-                _explore(scratch, targets.prior, target, targets.visits, blurred, mixture, block, more)
+                goal["explore_from"] = block
+                draw_targets(
+                    scratch, targets.prior, target, targets.visits, blurred, mixture, goal, more, 0, report
+                )
                 block, drawn = block + blocks * effort, np.hstack([drawn, more[:, np.isfinite(more[-1])]])
                 if drawn.size and _ess(_raised(drawn, power)) > 1.5 * wanted:
                     break
@@ -98,30 +102,6 @@ def _steered(measured: Records, analogue: bool) -> list[int]:
     if analogue and bands.size > 1:
         uniforms += [at.U_BANDS + int(band) for band in bands]
     return uniforms
-
-
-@kernel
-def _explore(
-    scratch: Any,
-    priors: Any,
-    targets: Any,
-    visits: Any,
-    measurements: Any,
-    mixtures: Any,
-    first: int,
-    out: Floats,
-) -> None:
-    """Columns of `out`: a draw's stretched numbers, its steering, and ln of its weight without the steering."""
-    s, size = scratch[0], mixtures[0].dimensions
-    forget(s)
-    for block in range(out.shape[1] // BLOCK):
-        draw_block(s, priors[0], targets[0], visits, measurements, mixtures[0], first + block)
-        for i in range(BLOCK):
-            column = block * BLOCK + i
-            for d in range(size):
-                out[d, column] = s.stretched[d, i]
-            out[size, column] = s.steering[i]
-            out[size + 1, column] = s.ln_ratio[i] - s.steering[i] - 0.5 * s.chi2[i]
 
 
 def _ess(weights: Floats) -> float:

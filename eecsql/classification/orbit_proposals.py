@@ -146,7 +146,7 @@ def _draw_size(s: Any, target: Any, anchor: Any, measurements: Any) -> None:
         s.star_mass[i] = drawn if drawn > 0.0 else mass
         s.ln_period[i] = log(period_days(s.sma[i], s.star_mass[i]))
         s.ratio[i] *= 1.5 * sigma * volume * NORMAL_PEAK * narrowing * mass_volume if drawn > 0.0 else 0.0
-        s.exponent[i] -= 0.5 * z * z
+        s.strain[i] += z * z
 
 
 @routine
@@ -196,7 +196,7 @@ def thread_orbits(s: Any, target: Any, visits: Any, measurements: Any) -> None:
             3.0 * s.star_mass[i] * to_z * NORMAL_PEAK / (TWO_PI**2 * size * size * prograde * retrograde)
         )
         s.ratio[i] *= density
-        s.exponent[i] -= 0.5 * ((s.star_mass[i] - mass) * to_z) ** 2
+        s.strain[i] += ((s.star_mass[i] - mass) * to_z) ** 2
 
 
 @routine

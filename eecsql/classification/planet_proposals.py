@@ -146,7 +146,7 @@ def draw_mass(s: Any, prior: Any, measurements: Any) -> None:
         centre = (mean * to_z * to_z + s.pull[i]) * variance
         s.mass[i], volume = aim(s.u[at.U_MASS, i], centre, np.sqrt(variance), low, min(high, s.cap[i]))
         s.ratio[i] *= volume * to_z * NORMAL_PEAK
-        s.exponent[i] -= 0.5 * ((s.mass[i] - mean) * to_z) ** 2
+        s.strain[i] += ((s.mass[i] - mean) * to_z) ** 2
         s.cell[i] = int(
             clip((s.ln_radius[i] - LN_RADIUS_START) * (1.0 / LN_RADIUS_CELL), 0.0, RADIUS_CELLS - 1.0)
         )
@@ -172,10 +172,8 @@ def weigh_occurrence(s: Any, prior: Any) -> None:
         for i in range(BLOCK):
             s.cell[i] += s.ln_radius[i] >= edge
     for i in range(BLOCK):
-        k = np.uint64(s.cell[i])
-        s.exponent[i] += (
-            prior.laws[k, 0] + prior.laws[k, 1] * s.ln_period[i] + prior.laws[k, 2] * s.ln_radius[i]
-        )
+        law = prior.laws[np.uint64(s.cell[i])]
+        s.ln_occurrence[i] = law[0] + law[1] * s.ln_period[i] + law[2] * s.ln_radius[i]
 
 
 @routine

@@ -9,10 +9,12 @@ from eecsql.classification import layout as at
 from eecsql.classification.block import draw_block
 from eecsql.classification.layout import BLOCK
 from eecsql.classification.uniforms import forget, learn, tally
-from eecsql.jit import Floats, kernel, routine
+from eecsql.jit import Floats, kernel, routine, spliced
 from eecsql.physics.habitable_zone import TEMPERATE
 from eecsql.priors.planets import TERRESTRIAL
 
+POOR_FIT = 3.0  # an excess which suggests, if there are several visits, that a better mode was missed
+_RARE_DRAWS = 30.0
 _PILOT_ESS, _FEW = 80.0, 12.0
 _PILOT_BLOCKS = (3, 6, 12, 24, 48, 96)
 _FIRST_BLOCK = sum(_PILOT_BLOCKS)
@@ -31,23 +33,45 @@ def draw_targets(
     row: int,
     reports: Any,
 ) -> int:
-    """Store draws for as many targets as `out` has room for, one column each, and return how many that is."""
+    """Store draws for as many targets as `out` has room for, one column each, and return how many that is.
+
+    If the goal is to explore, fill `out` for `fit_mixture` instead. A second kernel would double the compiling.
+    """
     s, goal = scratch[0], goals[0]
     for k in range(targets.size):
+        job, report = (s, priors[0], targets[k], visits, measurements, mixtures[0]), reports[k]
+        if goal.explore_from:
+            _explore(job, goal.explore_from, out)
+            return 1
         if row + goal.rows + BLOCK > out.shape[1]:
             return k
-        job, report = (s, priors[0], targets[k], visits, measurements, mixtures[0]), reports[k]
-        report.draws, report.rows, report.settled, report.chi2 = 0, 0, False, math.inf
+        report.draws, report.rows, report.settled, report.strain, report.excess = 0, 0, False, 0.0, math.inf
         threshold, efficiency = _pilot(job)
         if efficiency > goal.least_efficiency:
             _draw_until_settled(job, goal, threshold, out, row, report)
-        if goal.least_efficiency > 0.0 and not report.settled:
-            report.rows = 0  # a mixture will do better
+        doubtful = targets[k].visits > 1 and report.excess > POOR_FIT
+        if goal.least_efficiency > 0.0 and (doubtful or not report.settled):
+            report.rows, report.settled = 0, False  # a mixture will do better
         row += report.rows
     return int(targets.size)
 
 
-@routine
+@spliced
+def _explore(job: Any, first_block: int, out: Floats) -> None:
+    """Columns of `out`: a draw's stretched numbers, its steering, and ln of its weight without the steering."""
+    s, size = job[0], job[5].dimensions
+    forget(s)
+    for block in range(out.shape[1] // BLOCK):
+        draw_block(s, job[1], job[2], job[3], job[4], job[5], first_block + block)
+        for i in range(BLOCK):
+            column = block * BLOCK + i
+            for d in range(size):
+                out[d, column] = s.stretched[d, i]
+            out[size, column] = s.steering[i]
+            out[size + 1, column] = s.ln_ratio[i] - s.steering[i] - 0.5 * s.chi2[i]
+
+
+@spliced
 def _pilot(job: Any) -> tuple[float, float]:
     """Learn where the weight lies. Returns the weight below which to thin draws, and the share that counts."""
     s, block = job[0], 0
@@ -61,7 +85,7 @@ def _pilot(job: Any) -> tuple[float, float]:
         softened, ess = ess < _FEW, 0.0
         total = squares = tallied = tallied_squares = 0.0
         for _ in range(blocks):
-            draw_block(*job, block)
+            draw_block(s, job[1], job[2], job[3], job[4], job[5], block)
             block += 1
             for i in range(BLOCK):
                 s.scale[i] = math.sqrt(math.sqrt(s.weight[i])) if softened else s.weight[i]
@@ -78,14 +102,14 @@ def _pilot(job: Any) -> tuple[float, float]:
     return threshold, efficiency
 
 
-@routine
+@spliced
 def _draw_until_settled(job: Any, goal: Any, threshold: float, out: Floats, row: int, report: Any) -> None:
     """A draw lighter than the threshold is kept by chance and raised to it, which spares SQL the many that
     hardly count and leaves every expected value as it was."""
     s, block = job[0], _FIRST_BLOCK
-    total = squares = eec = eec_squares = heaviest = misfit = 0.0
+    total = squares = eec = eec_squares = heaviest = misfit = strain = 0.0
     while not report.settled and report.draws < goal.draws and report.rows < goal.rows:
-        draw_block(*job, block)
+        draw_block(s, job[1], job[2], job[3], job[4], job[5], block)
         kept, ln_threshold = 0, math.log(threshold)
         for i in range(BLOCK):
             s.kept[kept] = i
@@ -97,18 +121,26 @@ def _draw_until_settled(job: Any, goal: Any, threshold: float, out: Floats, row:
             weight = max(s.weight[i], threshold)
             is_eec = (s.size_class[i] == TERRESTRIAL) & (s.zone[i] == TEMPERATE)
             total, squares, heaviest = total + weight, squares + weight * weight, max(heaviest, weight)
-            misfit += weight * s.chi2[i]
+            misfit, strain = misfit + weight * s.chi2[i], strain + weight * s.strain[i]
             eec, eec_squares = eec + is_eec * weight, eec_squares + is_eec * weight * weight
         _store(job, goal.detailed, kept, out, row + report.rows)
         block, report.draws, report.rows = block + 1, report.draws + BLOCK, report.rows + kept
         threshold = max(threshold, 0.25 * squares / total)
-        p, report.chi2 = eec / total, misfit / total
+        p = eec / total
         err = math.sqrt(eec_squares * (1.0 - p) ** 2 + abs(squares - eec_squares) * p * p) / total
-        # An error that rests on a few heavy draws is not to be trusted.
+        # An error that rests on a few heavy draws, or on a few draws of the rarer kind, is not to be trusted.
+        ess = total * total / squares
+        few = 0.0 < min(p, 1.0 - p) * ess < _RARE_DRAWS
         report.settled = (
             err < 0.999 * goal.precision
-            and total * total > 1.001 * goal.ess * squares
+            and ess > (2.5 if few else 1.001) * goal.ess
             and heaviest < 0.025 * total
+        )
+    if total > 0.0:
+        terms = job[2].measurements + 2  # and the two masses
+        report.strain, report.excess = (
+            strain / total,
+            ((misfit + strain) / total - terms) / math.sqrt(2.0 * terms),
         )
 
 

@@ -90,6 +90,7 @@ def _sampling(targets: Targets, batch: Batch) -> pl.DataFrame:
         {
             "name": batch.targets.astype(np.int32),
             "draws": batch.reports["draws"],
+            "strain": batch.reports["strain"],
             "measurements": np.bincount(owners, minlength=targets.records.size)[batch.targets],
             "ln_peak": np.bincount(owners, peaks, targets.records.size)[batch.targets],
         }

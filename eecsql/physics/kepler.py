@@ -56,7 +56,9 @@ def anomaly(mean_anomaly: Real, e: Real) -> tuple[Real, Real, Real]:
 
 def solve_kepler(mean_anomaly_rad: ArrayLike, ecc: ArrayLike) -> Floats:
     """Eccentric anomalies in radians, for arrays that broadcast together."""
-    mean, e = np.broadcast_arrays(np.asarray(mean_anomaly_rad, float), np.asarray(ecc, float))
+    mean, e = np.asarray(mean_anomaly_rad, float), np.asarray(ecc, float)
+    if mean.shape != e.shape:
+        mean, e = (values.copy() for values in np.broadcast_arrays(mean, e))
     solved = np.empty(mean.shape)
     if _solve(mean.ravel(), e.ravel(), solved.ravel()):
         raise InputError(

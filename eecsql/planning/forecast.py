@@ -82,7 +82,8 @@ class Forecaster:
 def _spread(weights: Floats, count: int) -> Ints:
     """Draws at even steps of weight; none if there is no weight."""
     running = weights.cumsum()
-    return running.searchsorted((np.arange(count if running[-1] else 0) + 0.5) * running[-1] / count)
+    steps = (np.arange(count if running[-1] else 0) + 0.5) * float(running[-1]) / count
+    return np.asarray(running.searchsorted(steps), np.int64)
 
 
 @kernel

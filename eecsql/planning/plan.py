@@ -118,7 +118,7 @@ def _window(
         logging.getLogger("eecsql").warning(
             "Planets with no date count as seen when the window opens: %d.", undated
         )
-    return first, np.arange(int(length / step + 1e-9) + 1) * step
+    return first, np.arange(int(length / step + 1e-9) + 1, dtype=np.float64) * step
 
 
 def _follow_up_time(hours: float, distance_pc: float | None, contrast: float | None) -> pl.Expr:

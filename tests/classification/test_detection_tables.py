@@ -163,3 +163,16 @@ def test_a_long_table_is_cut_into_shards_of_whole_planets():
     assert len(shards) > 4
     assert max(shard.height for shard in shards) < 2500
     assert sum(shard["name"].n_unique() for shard in shards) == 10_000
+
+
+def test_motion_or_mass_that_no_planet_has_is_unexplained():
+    first = DOT | {
+        "epoch_mjd": 62000.0,
+        "sep_mas": 300.0,
+        "sep_err_mas": 0.3,
+        "pa_deg": 0.0,
+        "pa_err_deg": 0.05,
+    }
+    unbound = [first, first | {"epoch_mjd": 62060.0, "pa_deg": 25.0}]
+    heavy = DOT | {"name": "heavy", "rv_k_cms": 2000.0, "rv_k_err_cms": 5.0}
+    assert classified(*unbound, heavy).main["status"].to_list() == ["unexplained by the prior"] * 2
