@@ -43,17 +43,17 @@ def _catalog_fit(name: str, prior: str, seed: int = 0, samples: int = 10_000) ->
     return sample_posterior(from_catalog(name), model, samples, np.random.default_rng(seed))
 
 
-def _draws_a_second(fit: Callable[[], Posterior]) -> float:
+def _draws_a_second(fit: Callable[..., Posterior], *arguments: object) -> float:
     """The search for modes, tempering and the diagnostics all count."""
     start = time.process_time()
-    return fit().ess / (time.process_time() - start)
+    return fit(*arguments).ess / (time.process_time() - start)
 
 
 def _speed() -> Iterator[Row]:
     _catalog_fit("beta Pic b", "observable")  # compiles
     call = _orbitize_call_seconds() if find_spec("orbitize") else None
     for prior in PRIORS:
-        rates = {name: _draws_a_second(lambda: _catalog_fit(name, prior)) for name in catalog_names()}  # noqa: B023
+        rates = {name: _draws_a_second(_catalog_fit, name, prior) for name in catalog_names()}
         worst = min(rates, key=rates.__getitem__)
         for what, rate, target in (
             ("median", np.median([*rates.values()]), 5),
@@ -85,7 +85,7 @@ def _orbitize_call_seconds() -> float:
 
 
 def _orbitize_samplers() -> Iterator[Row]:
-    ours = _draws_a_second(lambda: _catalog_fit("GJ 504 b", "uniform"))
+    ours = _draws_a_second(_catalog_fit, "GJ 504 b", "uniform")
     yield Row("GJ 504 b, independent draws a second: eecsql", f"{ours:,.0f}")
     ofti, accepted, start = _orbitize("OFTI"), 0, time.process_time()
     while time.process_time() - start < _PEER_SECONDS:
@@ -98,13 +98,15 @@ def _orbitize_samplers() -> Iterator[Row]:
     )
 
     mcmc, walkers = _orbitize("MCMC", mcmc_kwargs={"num_temps": 1, "num_walkers": 50}), 50
-    steps, start = round(_PEER_SECONDS / _orbitize_call_seconds() / walkers), time.process_time()
-    with contextlib.redirect_stdout(io.StringIO()):
+    steps, start = round(2 * _PEER_SECONDS / _orbitize_call_seconds() / walkers), time.process_time()
+    with contextlib.redirect_stdout(io.StringIO()), np.errstate(invalid="ignore"):
         mcmc.run_sampler(walkers * steps)
     seconds = time.process_time() - start
     ess, rhat = ess_and_rhat(mcmc.results.post[:, :3].reshape(walkers, steps, 3).T[:, steps // 2 :])
-    note = f"an upper limit: after {seconds:.0f} s its R-hat is {rhat:.1f}"
-    yield Row("The same: orbitize MCMC", f"{ess / seconds:.2g}", note=note)
+    rate = f"{ess / seconds:.2g}" if rhat < 1.1 else "none: not converged"
+    yield Row(
+        "The same: orbitize MCMC", rate, note=f"{walkers} walkers; R-hat {rhat:.1f} after {seconds:.0f} s"
+    )
 
 
 def _scatter_between_seeds() -> Iterator[Row]:
@@ -132,9 +134,7 @@ def _scaling() -> Iterator[Row]:
     for visits in (50, 500, 5000):
         campaign = Campaign(visits, 15, 2, {"sma_au": (8, 12)})
         rows = campaign.simulate(np.random.default_rng(1))[1]
-        rate = _draws_a_second(
-            lambda: sample_posterior(rows, campaign.prior, 10_000, np.random.default_rng(0))
-        )
+        rate = _draws_a_second(sample_posterior, rows, campaign.prior, 10_000, np.random.default_rng(0))
         seconds = 10_000 / rate
         yield Row(
             f"10,000 draws from {visits:,} epochs",

@@ -12,9 +12,9 @@ from eecsql.errors import InputError
 from eecsql.jobs.run import Out, Run, Workers
 from eecsql.jobs.streams import stream
 from eecsql.orbits import targets
-from eecsql.orbits.escape import check_bound
 from eecsql.orbits.layouts import Role
 from eecsql.orbits.observations import OFFSET, POLAR, STAR_RV, Observations
+from eecsql.orbits.plausibility import check_bound, check_resolved
 from eecsql.orbits.posterior import MAX_SAMPLES, TIME_LIMIT_S, sample_posterior
 from eecsql.orbits.prior import PRIORS, OrbitPrior, checked_limits
 from eecsql.orbits.reading import read
@@ -158,6 +158,7 @@ def _prior_for(
     if "companion_mass_mjup" in prior.limits and not data.instruments(STAR_RV):
         raise InputError(f"{companion} has no stellar velocities, so there is no companion mass to limit.")
     terms_for(data, prior)
+    check_resolved(data, prior, companion)
     check_bound(data, prior, companion)
     return prior
 

@@ -77,7 +77,7 @@ class _Posterior:
         dataset = self._file[name]
         if not isinstance(dataset, h5py.Dataset) or dataset.size > MAX_NUMBERS:
             raise ValueError(f"{name!r} must be an array of at most {MAX_NUMBERS:,} numbers")
-        return dataset[()]
+        return np.asarray(dataset[()])
 
     def bodies(self) -> list[pl.DataFrame]:
         masses = np.array([self._companion_mass(body) for body in range(self._count)])

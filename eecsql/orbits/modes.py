@@ -97,25 +97,32 @@ class _LeastSquares:
         return self._table
 
 
-def find_modes(
-    data: Observations, prior: OrbitPrior, effort: int, rng: np.random.Generator, deadline: float
-) -> tuple[Model, list[Mode]]:
-    """The model in the chart that suits the posterior, and its different peaks, best first.
+class Peaks:
+    """The posterior's different peaks. A short arc has none that tempering could miss, so it is not searched."""
 
-    A short arc has no peak that tempering could miss, so it is not searched.
-    """
-    arc, revolving = Model(data, prior), Model(data, prior, revolving=True)
-    baseline = np.ptp(arc.measurements["time"])
-    if fastest_rate(arc) * baseline < _SHORT_ARC_RADIANS and not arc.spectrographs:
-        return arc, []
-    modes = _search(revolving, effort, rng, deadline)
-    rivals = [mode.point[:, None] for mode in modes if mode.cost < modes[0].cost + _RIVAL_COST]
-    states = [revolving.states(point)[0] for point in rivals]
-    turns = min((arc.orbits(state)[RATE, 0] * baseline / TWO_PI for state in states), default=0.0)
-    if turns > (0.25 if arc.spectrographs else 0.75):
-        return revolving, modes
-    points = [arc.points(state, point[arc.free.size :]) for state, point in zip(states, rivals, strict=True)]
-    return arc, _distinct([_folded(arc, climb(arc, point[:, 0], 15)) for point in points])
+    def __init__(
+        self, data: Observations, prior: OrbitPrior, effort: int, rng: np.random.Generator, deadline: float
+    ) -> None:
+        self._arc, self._revolving = Model(data, prior), Model(data, prior, revolving=True)
+        self._baseline = np.ptp(self._arc.measurements["time"])
+        short = fastest_rate(self._arc) * self._baseline < _SHORT_ARC_RADIANS and not self._arc.spectrographs
+        modes = [] if short else _search(self._revolving, effort, rng, deadline)
+        self._rivals = [mode for mode in modes if mode.cost < modes[0].cost + _RIVAL_COST]
+        self._states = [self._revolving.states(mode.point[:, None])[0] for mode in self._rivals]
+
+    @property
+    def are_revolving(self) -> bool:
+        """Whether even the slowest goes round far enough for its period to be the best-known thing about it."""
+        rate = min((self._arc.orbits(state)[RATE, 0] for state in self._states), default=0.0)
+        return bool(rate * self._baseline / TWO_PI > (0.25 if self._arc.spectrographs else 0.75))
+
+    def charted(self, revolving: bool) -> tuple[Model, list[Mode]]:
+        """The model in one chart or the other, and the peaks in it, best first."""
+        if revolving:
+            return self._revolving, self._rivals
+        arc, pairs = self._arc, zip(self._states, self._rivals, strict=True)
+        points = [arc.points(state, mode.point[arc.free.size :, None]) for state, mode in pairs]
+        return arc, _distinct([_folded(arc, climb(arc, point[:, 0], 15)) for point in points])
 
 
 def _search(model: Model, effort: int, rng: np.random.Generator, deadline: float) -> list[Mode]:

@@ -146,9 +146,10 @@ class Posterior:
     def _leanings(self) -> list[str]:
         reasons = []
         for name, values, limits, natural in self._bounded():
-            for side, limit in zip(("lower", "upper"), limits, strict=True):
-                if limit not in natural and _crowds(values, limit):
-                    reasons.append(f"leans on the {side} limit of {name}")
+            crowded = [limit not in natural and _crowds(values, limit) for limit in limits]
+            if any(crowded):
+                which = "both limits" if all(crowded) else f"the {'lower' if crowded[0] else 'upper'} limit"
+                reasons.append(f"leans on {which} of {name}")
         return reasons
 
     def _bounded(self) -> list[tuple[str, Floats, tuple[float, float], tuple[float, ...]]]:

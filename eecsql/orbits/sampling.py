@@ -11,7 +11,7 @@ from eecsql.orbits.chains import Chains
 from eecsql.orbits.diagnostics import bridge_evidence, ess_and_rhat
 from eecsql.orbits.likelihood import ECC, RATE
 from eecsql.orbits.model import Model
-from eecsql.orbits.modes import find_modes
+from eecsql.orbits.modes import Peaks
 from eecsql.orbits.observations import Observations
 from eecsql.orbits.prior import OrbitPrior
 from eecsql.orbits.tempering import temper
@@ -19,7 +19,7 @@ from eecsql.orbits.tempering import temper
 MAX_RHAT = 1.05
 # A posterior that defeats one population gets a larger one, which learns a finer proposal.
 # Each attempt is (chains per coordinate, the most steps per independent draw that are worth waiting for).
-_ATTEMPTS = ((256, 40.0), (1024, 200.0), (4096, math.inf))
+_ATTEMPTS = ((256, 25.0), (1024, 200.0), (4096, math.inf))
 _DRAWS_PER_SAMPLE = (1.5, 4.0)  # the fewest and the most that are kept
 _MAX_STORED = 400_000
 
@@ -42,14 +42,21 @@ def draw(
 ) -> Draws:
     """Draws with an effective size of `samples`, or the best that the time allows."""
     deadline = time.monotonic() + time_limit_s
-    tries: list[Draws] = []
+    tries: list[tuple[Draws, bool]] = []
     for effort, (density, patience) in enumerate(_ATTEMPTS, start=1):
-        model, modes = find_modes(data, prior, effort, rng, deadline)
-        chains = temper(model, modes, density * max(model.size, 8), rng, deadline)
-        tries.append(_collect(chains, samples, patience, rng, deadline))
-        if tries[-1].converged or time.monotonic() > deadline:
-            break
-    return max(tries, key=lambda draws: (draws.converged, draws.ess))
+        peaks = Peaks(data, prior, effort, rng, deadline)
+        # At first both charts get a chance, the likelier one first; after that, the one that did better.
+        for revolving in [_best(tries)[1]] if tries else [peaks.are_revolving, not peaks.are_revolving]:
+            model, modes = peaks.charted(revolving)
+            chains = temper(model, modes, density * max(model.size, 8), rng, deadline)
+            tries.append((_collect(chains, samples, patience, rng, deadline), revolving))
+            if tries[-1][0].converged or time.monotonic() > deadline:
+                return _best(tries)[0]
+    return _best(tries)[0]
+
+
+def _best(tries: list[tuple[Draws, bool]]) -> tuple[Draws, bool]:
+    return max(tries, key=lambda attempt: (attempt[0].converged, attempt[0].ess))
 
 
 def _collect(

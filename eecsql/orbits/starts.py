@@ -40,7 +40,8 @@ def prior_points(model: Model, tether: Tether, count: int, rng: np.random.Genera
     if effective < 10 * model.size:
         raise InputError(
             "Hardly any orbit within the limits passes through the measured position, "
-            f"{model.units.length_mas / model.prior.parallax_mas:.3g} au from the star on the sky. Widen the limits."
+            f"{model.units.length_mas / model.prior.parallax_mas:.3g} au from the star on the sky. "
+            "Widen the limits; those on angles need a degree or so."
         )
     return points[:, resample(log_weight, count, rng)]
 

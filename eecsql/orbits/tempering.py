@@ -29,7 +29,7 @@ def temper(model: Model, modes: list[Mode], count: int, rng: np.random.Generator
     learner.relax()
     for _ in range(_MAX_STAGES):
         if time.monotonic() > deadline:
-            break
+            return chains
         before = chains.log_target
         if chains.heat < 1.0:
             rise = _next_rise(chains.log_gain, 1.0 - chains.heat)

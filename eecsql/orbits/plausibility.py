@@ -1,13 +1,26 @@
-"""Whether any bound orbit could move as the data do. One that cannot usually means a wrong unit."""
+"""Checks that data could be those of a bound, resolved companion. A failure usually means a wrong unit."""
 
 import numpy as np
 
 from eecsql.errors import InputError
-from eecsql.orbits.observations import RV, STAR_RV, Observations
+from eecsql.orbits.observations import POLAR, RV, STAR_RV, Observations
 from eecsql.orbits.prior import JITTER_MAS, OrbitPrior
 from eecsql.physics.constants import DEGREE, GM_SUN, KMS_PER_AU_DAY
 
 _SIGMAS = 5.0
+
+
+def check_resolved(data: Observations, prior: OrbitPrior, name: str) -> None:
+    """Refuse positions that could all be the star's own: the prior's smallest orbits would then take over."""
+    radial_error = np.where(
+        data.kind[data.is_position] == POLAR, data.errors_mas()[0], data.errors_mas().max(axis=0)
+    )
+    sigmas = np.linalg.norm(np.hypot(*data.offsets_mas()) / radial_error)
+    if sigmas < _SIGMAS and prior.range_of("sma_au")[0] * prior.parallax_mas < 0.1 * radial_error.min():
+        raise InputError(
+            f"{name} is only {sigmas:.1f} sigma from its star. Check the units of the errors, or set the "
+            f"smallest orbit to consider, as in --limit sma_au={radial_error.min() / prior.parallax_mas:.2g}:"
+        )
 
 
 def check_bound(data: Observations, prior: OrbitPrior, name: str) -> None:
@@ -51,7 +64,9 @@ def _excess_on_sky(data: Observations, prior: OrbitPrior, au_per_mas: float, gm:
     error = np.hypot(data.errors_mas().max(axis=0)[order], max(widths, default=0.0) * separation)
     error += JITTER_MAS[1] / _SIGMAS * bool(prior.jitter)
     half = order.size // 2
-    early, late = slice(0, order.size - half), slice(half, None)
+    if not half:
+        return 0.0
+    early, late = slice(0, half), slice(-half, None)
     slack = _SIGMAS * np.hypot(error[early], error[late])
     chord = np.maximum(np.hypot(*(offsets[:, late] - offsets[:, early])) - slack, 0.0) * au_per_mas
     radii = np.maximum((separation[early] + separation[late] - slack) * au_per_mas, chord)
