@@ -1,0 +1,144 @@
+"""Classification beside the paper's method, at equal error; its calibration; and Kepler's equation."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+from unittest.mock import patch
+
+import numpy as np
+import polars as pl
+
+import eecsql
+from benchmarks.harness import EECSQL, Row, command_usage, cpu_seconds
+from benchmarks.rejection import accept
+from benchmarks.simulated import calibration_z, simulate
+from eecsql.classification.engine import classify_rows
+from eecsql.physics.kepler import solve_kepler
+
+REFERENCE = Path(__file__).parents[1] / "tests/data/reference"
+_COPIES, _PLAIN_DRAWS = 1000, 500_000
+VELOCITY = ("period_days", "rv_k_cms", "mean_anomaly_deg")
+ORBIT = ("sma_au", "ecc", "phase_angle_deg", "wobble_uas")
+
+
+def measure() -> Iterator[Row]:
+    """Speed, memory, calibration."""
+    yield _kepler()
+    yield from _against_the_paper()
+    yield _slowest_planet()
+    yield from _through_the_command_line()
+    yield from _calibration()
+
+
+def paper_seconds(row: dict[str, Any], found: dict[str, Any]) -> float:
+    """What the paper's method needs for the error that was found.
+
+    Its time for a draw is measured. The share that it accepts is the evidence, as the tests confirm; counting
+    it would take hours for the rarer rows.
+    """
+    each = cpu_seconds(lambda: accept([row], _PLAIN_DRAWS, np.random.default_rng(0)), 2) / _PLAIN_DRAWS
+    errors = np.array([value for key, value in row.items() if "_err" in key and value is not None])
+    accepted_share = np.exp(found["ln_evidence"]) * np.prod(np.sqrt(2 * np.pi) * errors)
+    p, err = found["p_eec"], found["p_eec_err"]
+    return float(each * max(p * (1 - p) / err**2, np.sqrt(3) / err) / accepted_share)
+
+
+def one_image_seconds() -> float:
+    """The paper's method on its own example, to an error of 0.01."""
+    row = pl.read_csv(REFERENCE / "detections.csv").row(0, named=True)
+    return paper_seconds(
+        row, eecsql.classify(pl.DataFrame([row])).main.row(0, named=True) | {"p_eec_err": 0.01}
+    )
+
+
+def copies(rows: pl.DataFrame, count: int) -> pl.DataFrame:
+    """Each planet many times, under new names and so with new random numbers."""
+    many = rows.join(pl.DataFrame({"copy": range(count)}), how="cross", maintain_order="right_left")
+    return many.with_columns(name=pl.format("{} {}", "name", "copy")).drop("copy")
+
+
+def _kepler() -> Row:
+    from exoplanet_core import kepler
+
+    rng = np.random.default_rng(0)
+    mean, e = rng.uniform(0, 2 * np.pi, 1_000_000), rng.uniform(0, 0.95, 1_000_000)
+    ours, theirs = (cpu_seconds(partial(solver, mean, e), 7) * 1e3 for solver in (solve_kepler, kepler))
+    solved = solve_kepler(mean, e)
+    note = (
+        f"{ours:.1f} ns and {theirs:.0f} ns; residual {np.abs(solved - e * np.sin(solved) - mean).max():.0e}"
+    )
+    return Row("Kepler's equation against exoplanet-core", f"{theirs / ours:.1f}x", "5x", note)
+
+
+def _against_the_paper() -> Iterator[Row]:
+    timings = []
+    for row in pl.read_csv(REFERENCE / "detections.csv").iter_rows(named=True):
+        run = partial(eecsql.classify, copies(pl.DataFrame([row]), _COPIES), workers=1)
+        found = run().main.select(pl.mean("p_eec", "p_eec_err", "ln_evidence")).row(0, named=True)
+        plain = row["name"].endswith(("image", "twin"))
+        timings.append((row["name"], plain, cpu_seconds(run, 2) / _COPIES, paper_seconds(row, found)))
+    frame = pl.DataFrame(timings, ["name", "plain", "ours", "paper"], orient="row")
+    for what, rows, target in (
+        ("One image, the paper's example", frame.filter(name="solar-twin"), "3,000x"),
+        ("One image, median of 9", frame.filter("plain"), "3,000x"),
+        ("With orbit, RV or mass, median of 12", frame.filter(~pl.col("plain")), "10,000x"),
+    ):
+        ratios, ours, paper = (
+            (rows["paper"] / rows["ours"]).to_numpy(),
+            np.median(rows["ours"]),
+            np.median(rows["paper"]),
+        )
+        spread = f"; from {ratios.min():,.0f}x to {ratios.max():,.0f}x" * (ratios.size > 1)
+        yield Row(
+            what, f"{np.median(ratios):,.0f}x", target, f"{ours * 1e3:.2f} ms and {paper:.1f} s{spread}"
+        )
+
+
+def _slowest_planet() -> Row:
+    mock = eecsql.survey([2, 4, 5, 7], scale=0.5, seed=11)
+    seconds = [
+        cpu_seconds(partial(classify_rows, row, eecsql.Prior(), 0, 0.01), 1)
+        for case in (2, 4, 5, 7)
+        for row in mock[f"detections_case_{case}"].iter_slices(1)
+    ]
+    extra = (np.array(seconds) - min(seconds)) * 1e3
+    note = f"{(extra > 50).sum()} of {extra.size:,} mock planets take more; each call adds {min(seconds) * 1e3:.0f} ms"
+    return Row("Slowest planet with orbit, RV or mass", f"{extra.max():.0f} ms", "50 ms", note)
+
+
+def _through_the_command_line() -> Iterator[Row]:
+    with tempfile.TemporaryDirectory() as folder:
+        copies(pl.read_csv(REFERENCE / "detections.csv"), 4762).head(100_000).write_csv(
+            path := Path(folder, "many.csv")
+        )
+        usage = command_usage(*EECSQL, "classify", path, "--workers", 1, "--out", Path(folder, "out"))
+        yield Row(
+            "100,000 detections, one process", f"{usage.peak_mb:.0f} MB", "1,000 MB", f"{usage.seconds:.0f} s"
+        )
+        with patch.dict(os.environ, NUMBA_CACHE_DIR=folder):
+            yield Row(
+                "First `classify`, compiling",
+                f"{command_usage(*EECSQL, 'classify', 'example').seconds:.1f} s",
+                "20 s",
+            )
+
+
+def _calibration() -> Iterator[Row]:
+    for what, count, more in (
+        ("one image", 30_000, ()),
+        ("velocity", 9_000, VELOCITY),
+        ("orbit and mass", 9_000, ORBIT),
+        ("colours", 9_000, ("contrast_uv", "contrast_nir")),
+    ):
+        detections, truth = simulate(count, np.random.default_rng(7), more)
+        yield calibration_row(what, eecsql.classify(detections).main, truth)
+
+
+def calibration_row(what: str, found: pl.DataFrame, truth: pl.DataFrame) -> Row:
+    """How far the share of EECs lies from the probability given, in the worst of five bins."""
+    worst = np.abs(calibration_z(found.drop_nulls("p_eec"), truth)).max()
+    note = f"{found.height:,} planets, {(found['status'] != 'ok').sum()} not ok"
+    return Row(f"Calibration, {what}: worst of 5 bins", f"{worst:.1f} sigma", "sampling error", note)
