@@ -10,7 +10,7 @@ from eecsql.cli.output import show
 from eecsql.errors import InputError
 
 _SHOWN = (
-    *("companion", "prior", "sma_au", "sma_au_lo", "sma_au_hi", "ecc", "ecc_lo", "ecc_hi", "inc_deg"),
+    *("companion", "prior", "sma_au", "sma_lo_au", "sma_hi_au", "ecc", "ecc_lo", "ecc_hi", "inc_deg"),
     *("companion_mass_mjup", "ess", "rhat", "chi2", "n_values", "coverage_fraction", "status"),
 )
 

@@ -106,4 +106,5 @@ def principal(points: Floats, turn: float) -> Floats:
 @inline
 def nearest_turn(offset: Real, turn: float) -> Real:
     """The offset less whole turns; a turn of 0 leaves it as it is."""
-    return offset - turn * np.rint(offset * (1.0 / turn if turn else 0.0))
+    turns: Real = np.rint(offset * (1.0 / turn if turn else 0.0))
+    return offset - turn * turns

@@ -7,7 +7,7 @@ import polars as pl
 from numpy.typing import ArrayLike
 
 from eecsql.jit import Floats
-from eecsql.physics.constants import DAYS_PER_YEAR, DEGREE, KMS_PER_AU_DAY, TWO_PI
+from eecsql.physics.constants import DEGREE, KMS_PER_AU_DAY, TWO_PI
 from eecsql.physics.kepler import period_days, solve_kepler
 from eecsql.physics.sky import in_plane_position, in_plane_velocity, project, thiele_innes
 
@@ -30,8 +30,3 @@ def track(
     east, north, _ = project(*in_plane_position(ecc, sine, cosine), axes)
     away = project(*in_plane_velocity(ecc, sine, cosine), axes)[2]
     return east * (sma * parallax), north * (sma * parallax), away * (sma * rate * KMS_PER_AU_DAY)
-
-
-def julian_year(epoch_mjd: Floats) -> Floats:
-    """Dates as decimal years."""
-    return 2000.0 + (epoch_mjd - 51_544.5) / DAYS_PER_YEAR

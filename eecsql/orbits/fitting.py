@@ -93,7 +93,12 @@ def fit(
     if until is not None:
         rows = targets.cut_at(rows, parse_epochs([until], "--until")[0], may_drop=all)
     model |= _calibrations(rows, _listed(jitter), plate_scale or {}, north_angle or {})
-    system = {"mass": (mass, mass_err), "parallax": (parallax, parallax_err)}
+    system = {
+        "mass_msun": mass,
+        "mass_err_msun": mass_err,
+        "parallax_mas": parallax,
+        "parallax_err_mas": parallax_err,
+    }
     shards = [
         _Shard(companion, own, _prior_for(companion, own, system, model), *effort)
         for (companion,), own in rows.partition_by("companion", as_dict=True).items()
@@ -139,22 +144,29 @@ def _calibrations(
 def _prior_for(
     companion: str,
     rows: pl.DataFrame,
-    system: dict[str, tuple[float | None, float | None]],
+    system: dict[str, Any],
     model: dict[str, Any],
 ) -> OrbitPrior:
     """The prior, once it is known that the rows can be fitted under it. A given value is exact by default."""
     targets.check_size(rows, companion)
-    entry, found = targets.catalog_entry(companion) or {}, []
-    columns = ("total_mass_msun", "total_mass_err_msun"), ("parallax_mas", "parallax_err_mas")
-    for (value, error), (value_column, error_column) in zip(system.values(), columns, strict=True):
-        if value is None and not entry:
-            raise InputError(
-                f"{companion} is not in the catalog, so it needs --mass (the total, in solar masses) "
-                "and --parallax (in mas)."
-            )
-        usual_error = entry[error_column] if value is None else 0.0
-        found += [entry[value_column] if value is None else value, usual_error if error is None else error]
-    prior, data = OrbitPrior(found[0], found[2], found[1], found[3], **model), Observations.from_frame(rows)
+    entry = targets.catalog_entry(companion)
+    if not entry and None in (system["mass_msun"], system["parallax_mas"]):
+        raise InputError(
+            f"{companion} is not in the catalog, so it needs --mass (the total, in solar masses) "
+            "and --parallax (in mas)."
+        )
+    chosen = {key: value for key, value in system.items() if value is not None}
+    for value, error, prefix in (
+        ("mass_msun", "mass_err_msun", "total_"),
+        ("parallax_mas", "parallax_err_mas", ""),
+    ):
+        if entry and value not in chosen:
+            chosen = {value: entry[prefix + value], error: entry[prefix + error], **chosen}
+            if "astrometry" not in rows["source"]:
+                _log.warning(
+                    "%s: took %s = %g +- %g from the catalog.", companion, value, chosen[value], chosen[error]
+                )
+    prior, data = OrbitPrior(**chosen, **model), Observations.from_frame(rows)
     if "companion_mass_mjup" in prior.limits and not data.instruments(STAR_RV):
         raise InputError(f"{companion} has no stellar velocities, so there is no companion mass to limit.")
     terms_for(data, prior)

@@ -87,7 +87,7 @@ def unfold_quants(table: Table) -> None:
 
 def settle_units(table: Table, sep_unit: str | None, pa_unit: str | None) -> None:
     """Convert the columns whose unit the file leaves to its layout, or to the user's options."""
-    octofitter = any(header.lstrip().startswith("\u03c3") for header in table.present.values())
+    octofitter = any(header.lstrip().casefold().startswith("\u03c3") for header in table.present.values())
     radians = octofitter and table.frame.select((pl.col("pa_deg").abs() <= 2.0 * math.pi).all()).item()
     conversions = (
         (

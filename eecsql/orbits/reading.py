@@ -67,6 +67,9 @@ def read(source: Source, role: Role, sep_unit: str | None, pa_unit: str | None, 
     _keep_what_is_modelled(table)
     if repeats := table.frame.filter(~pl.struct(pl.exclude("line")).is_first_distinct())["line"].to_list():
         table.notice(f"{table.place} {listing(repeats)} repeats an earlier one; both count in a fit")
+    labels = table.frame["instrument"].drop_nulls().unique(maintain_order=True)
+    if alike := labels.filter(labels.str.to_lowercase().is_duplicated()).to_list():
+        table.notice(f"the instruments {listing(alike)} differ only in case, and are taken as different")
     rows = table.checked(skip_bad).with_columns(source=pl.lit(table.source))
     rows = rows.select(SCHEMA.names()).cast(SCHEMA)
     if rows.is_empty():
@@ -122,7 +125,7 @@ def _assign_velocities(table: Table, role: Role) -> None:
     stellar = (pl.col("object") == 0).fill_null(role == "star") & pl.col("rv_kms").is_not_null()
     if role:
         table.flag(stellar != (role == "star"), "object", f"is not the {role}")
-    moves = {}
+    moves: dict[str, pl.Expr] = {}
     for relative, own in zip(QUANTITIES[RV][0], QUANTITIES[STAR_RV][0], strict=True):
         moves |= {
             own: pl.when(stellar).then(relative).otherwise(own),

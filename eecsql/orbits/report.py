@@ -7,7 +7,7 @@ from eecsql.orbits.posterior import Posterior
 from eecsql.tables.database import query
 
 RELIABLE_COVERAGE = 0.15  # Do O et al. (2023), section IV.2
-_HEADLINE = ("sma_au", "ecc", "inc_deg", "period_yr", "companion_mass_mjup")
+_HEADLINE = ("sma{}_au", "ecc{}", "inc{}_deg", "period{}_yr", "companion_mass{}_mjup")
 
 
 def tables_of(companion: str, rows: pl.DataFrame, posterior: Posterior) -> dict[str, pl.DataFrame]:
@@ -62,8 +62,8 @@ def _fit_row(posterior: Posterior, summary: pl.DataFrame) -> pl.DataFrame:
     medians = {row["quantity"]: row for row in summary.iter_rows(named=True)}
     ln_evidence, ln_evidence_err = posterior.ln_evidence
     headline = {
-        f"{quantity}{suffix}": medians[quantity][level] if quantity in medians else None
-        for quantity in _HEADLINE
+        pattern.format(suffix): medians.get(pattern.format(""), {}).get(level)
+        for pattern in _HEADLINE
         for suffix, level in (("", "median"), ("_lo", "lo"), ("_hi", "hi"))
     }
     row = {

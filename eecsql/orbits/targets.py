@@ -102,7 +102,7 @@ def from_catalog(name: str) -> pl.DataFrame:
 
 def _name_companions(label: str, rows: pl.DataFrame, renamed: bool) -> pl.DataFrame:
     """Rows that name no companion belong to the only one, or else to `label` and their object's letter."""
-    own = rows.filter(_OWN)
+    own = rows.filter(_OWN | pl.col("companion").is_not_null())
     spellings: dict[str, str] = {}
     given = {name: spellings.setdefault(name_key(name), name) for name in own["companion"].drop_nulls()}
     numbers = own["object"].drop_nulls().unique().to_list()
@@ -116,14 +116,13 @@ def _name_companions(label: str, rows: pl.DataFrame, renamed: bool) -> pl.DataFr
             f"{label} has several companions, and {listing(unplaced)} does not say which it means."
         )
     _log.warning(
-        "%s has %d companions. Each is fitted alone, around the same total mass: their pulls on one another "
-        "and on the star are not modelled.",
+        "%s has %d companions. Each is fitted alone: their pulls on one another and on the star are not modelled.",
         label,
         own["companion"].n_unique(),
     )
-    if stellar := rows["star_rv_kms"].count():
+    if stellar := rows.height - own.height:
         _log.warning("%s: left out %d stellar velocities, which no one companion explains.", label, stellar)
-    return own.with_columns(star_rv_kms=pl.lit(None, pl.Float64), star_rv_err_kms=pl.lit(None, pl.Float64))
+    return own
 
 
 def cut_at(rows: pl.DataFrame, until_mjd: float, may_drop: bool) -> pl.DataFrame:

@@ -8,10 +8,10 @@ from matplotlib.figure import Figure
 from scipy.ndimage import gaussian_filter
 
 from eecsql.jit import Floats
-from eecsql.orbits.ephemeris import julian_year
 from eecsql.physics.constants import DAYS_PER_YEAR
 from eecsql.plots.orbit_tracks import Fit, legend
 from eecsql.plots.style import figure, plain
+from eecsql.tables.epochs import julian_year
 
 _LABELS = {
     "sma_au": "a (au)",
@@ -44,12 +44,13 @@ def corner(fits: list[Fit]) -> Figure:
             for fit, x, y in zip(fits, xs, ys, strict=True):
                 if row == column:
                     panel.stairs(np.histogram(x, x_edges)[0] / x.size, x_edges, color=fit.colour)
+                    panel.set_yticks([])
                 else:
                     _contours(panel, x, y, (x_edges, y_edges), fit.colour)
             _label(panel, x_label if row == len(names) - 1 else "", y_label if column == 0 < row else "")
-            panel.set(
-                xlim=x_edges[[0, -1]], **({"yticks": []} if row == column else {"ylim": y_edges[[0, -1]]})
-            )
+            panel.set_xlim(x_edges[[0, -1]])
+            if row != column:
+                panel.set_ylim(y_edges[[0, -1]])
         for panel in axes[row, row + 1 :]:
             panel.remove()
     legend(drawing, fits)

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 from matplotlib.figure import Figure
 
-from eecsql.orbits.ephemeris import julian_year
 from eecsql.plots.orbit_tracks import LABELS, label_angles
 from eecsql.plots.style import COLOURS, GREY, figure, plain
+from eecsql.tables.epochs import julian_year
 from eecsql.tables.results import Results
 
 
