@@ -95,10 +95,8 @@ def _steered(measured: Records, analogue: bool) -> list[int]:
     """The uniform numbers that this target's data can pin down."""
     uniforms = [*range(at.U_STAR_MASS + 1)]
     bands = np.unique(measured["band"][measured["quantity"] == at.CONTRAST])
-    if np.isin(measured["quantity"], (at.RV_K, at.WOBBLE)).any():
+    if analogue or np.isin(measured["quantity"], (at.RV_K, at.WOBBLE)).any():
         uniforms += [at.U_ALBEDO, at.U_RADIUS]
-    elif analogue:
-        uniforms += [at.U_ALBEDO]
     if analogue and bands.size > 1:
         uniforms += [at.U_BANDS + int(band) for band in bands]
     return uniforms

@@ -110,8 +110,8 @@ class EecDefinition(Settings, frozen=True):
 class DiskPrior(Settings, frozen=True):
     """How far a planet's plane strays from its disk's: normal deviations."""
 
-    cos_inc_scatter: NonNegative = 0.2
-    node_scatter_deg: NonNegative = math.degrees(0.2)
+    cos_inc_scatter: Positive = 0.2
+    node_scatter_deg: Positive = math.degrees(0.2)
 
 
 class Prior(Settings, frozen=True):

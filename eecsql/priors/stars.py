@@ -56,8 +56,9 @@ def fill_from_catalogs(frame: pl.DataFrame) -> pl.DataFrame:
 
 def check_stars(table: Table) -> None:
     """Flag properties that are missing or that no star has."""
+    unlisted = pl.format("is missing, and no built-in list has it for the star {}", "star")
     for name in REQUIRED:
-        table.flag(pl.col(name).is_null(), name, "is missing")
+        table.flag(pl.col(name).is_null(), name, unlisted.fill_null("is missing"))
     for stem, suffix, _, (low, high), _ in _PROPERTIES:
         value, err = f"{stem}_{suffix}", f"{stem}_err_{suffix}"
         table.flag(~pl.col(value).is_between(low, high), value, f"must be from {low:g} to {high:g}")

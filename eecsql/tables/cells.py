@@ -37,7 +37,10 @@ def decimal_mark(columns: Sequence[pl.Series], semicolons: bool) -> DecimalMark:
     texts = [column for column in columns if column.dtype == pl.String]
     if not any(column.str.contains(",", literal=True).any() for column in texts):
         return "."
+    return _shown_mark(texts, semicolons)
 
+
+def _shown_mark(texts: Sequence[pl.Series], semicolons: bool = False) -> DecimalMark:
     def shown(mark: str, other: str) -> bool:
         sure = (
             rf"(^|[^\d.,])(0|\d{{4,}})?{mark}\d|{mark}(\d{{1,2}}|\d{{4,}})([^\d.,]|$)|{other}\d{{3}}{mark}\d"
@@ -55,7 +58,7 @@ def parse_numbers(cells: pl.Series, mark: DecimalMark, unit: str | None, scale: 
     """
     typed, plain = cells.dtype == pl.String, cells
     if typed and mark == "unknown":
-        mark = decimal_mark([cells], semicolons=False)
+        mark = _shown_mark([cells])
     if typed and mark != ".":
         doubtful = cells.str.contains(r"\." if mark == "," else "[.,]").fill_null(False)
         plain = cells.set(doubtful, None).str.replace(",", ".", literal=True)

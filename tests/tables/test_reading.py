@@ -237,6 +237,7 @@ def test_what_is_not_one_number_is_reported(read, cell):
         ("sep [uas],sep (arcsec)\n1,2\n", "both give sep_mas"),
         ("name,sep (au)\na,1\n", "'au', which cannot be turned into mas"),
         ("name,contrast (mag)\na,24\n", "'mag', which cannot be turned into a pure number"),
+        ("sep;pa;sep_err\n2.479;1,5;1.3e-2\n", "line 2, column sep: '2.479' could have a decimal mark"),
         ("sep;pa\n2.479;1,5\n", "line 2, column sep: '2.479' could have a decimal mark or a thousands"),
         ('sep,pa\n"2,479",1.5\n', "'2,479' could have a decimal mark or a thousands"),
         ("sep,pa\n1,5,2,5\n", "line 2: has 4 cells where the header has 2"),
