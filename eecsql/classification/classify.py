@@ -45,10 +45,10 @@ def classify(
     """
     precision = checked_precision(precision)
     chosen = chosen_prior(prior, eccentricity, bands)
-    rows, problems = read_detections(detections, skip_bad)
+    inputs = read_detections(detections, skip_bad)
+    rows = inputs["detections"]
     pack(chosen, bands_in(rows.columns))  # refuses a bad band before any work starts
     settings = {"prior": msgspec.to_builtins(chosen), "precision": precision, "draws": draws, "seed": seed}
-    inputs = {"detections": rows} | ({"problems": problems} if problems.height else {})
     with Run(
         "classify", main="classifications", settings=settings, inputs=inputs, out=out, overwrite=overwrite
     ) as run:

@@ -58,8 +58,11 @@ COLUMNS = (
 )
 
 
-def read_detections(source: Source, skip_bad: bool = False) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """The good rows, in contrasts and with what belongs to a planet on each of its rows; and the problems."""
+def read_detections(source: Source, skip_bad: bool = False) -> dict[str, pl.DataFrame]:
+    """A run's inputs: the good rows as `detections`, and any `problems` of rows that were left out.
+
+    Magnitudes have become contrasts, and what belongs to a planet as a whole stands on each of its rows.
+    """
     table = read_table(_example_or(source), COLUMNS, patterns=_band_column)
     bands = bands_in(
         name.replace("delta_mag", "contrast").replace("_min", "_max") for name in table.frame.columns
@@ -79,7 +82,8 @@ def read_detections(source: Source, skip_bad: bool = False) -> tuple[pl.DataFram
     check_stars(table)
     _check_visits(table, filled)
     rows = table.checked(skip_bad).drop("detected", "line")
-    return rows.select(name for name in rows.columns if rows[name].count()), table.problems
+    inputs = {"detections": rows.select(name for name in rows.columns if rows[name].count())}
+    return inputs | ({"problems": table.problems} if table.problems.height else {})
 
 
 def _example_or(source: Source) -> Source:

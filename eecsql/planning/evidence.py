@@ -48,13 +48,13 @@ def evidence(
     """
     named = {label: chosen_prior(source, bands=bands) for label, source in _labelled(priors).items()}
     precision, instrument = checked_precision(precision), load_telescope(telescope)
-    rows, problems = read_detections(detections, skip_bad)
+    inputs = read_detections(detections, skip_bad)
+    rows = inputs["detections"]
     for prior in named.values():
         pack(prior, bands_in(rows.columns))  # refuses a bad band before any work starts
     settings = msgspec.to_builtins(
         {"priors": named, "telescope": instrument, "precision": precision, "seed": seed}
     )
-    inputs = {"detections": rows} | ({"problems": problems} if problems.height else {})
     with Run(
         "evidence", main="prior_evidence", settings=settings, inputs=inputs, out=out, overwrite=overwrite
     ) as run:

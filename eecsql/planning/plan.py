@@ -61,7 +61,8 @@ def plan(
     its `follow_up_hours`, or else `hours`, scaled by its flux if a reference planet is given.
     """
     chosen, instrument = chosen_prior(prior, eccentricity, bands), load_telescope(telescope)
-    rows, problems = read_detections(detections, skip_bad)
+    inputs = read_detections(detections, skip_bad)
+    rows = inputs["detections"]
     pack(chosen, sorted({*bands_in(rows.columns), *instrument.bands}))  # refuses a bad band before any work
     start_mjd, waits = _window(rows, start, end, step_days)
     time = _follow_up_time(hours, reference_distance_pc, reference_contrast)
@@ -82,7 +83,6 @@ def plan(
         "reference_distance_pc": reference_distance_pc,
         "reference_contrast": reference_contrast,
     }
-    inputs = {"detections": rows} | ({"problems": problems} if problems.height else {})
     with Run("plan", main="plans", settings=settings, inputs=inputs, out=out, overwrite=overwrite) as run:
         shards = shards_of(rows, request.precision, _PLANNING_COST)
         run.map(partial(plan_shard, request), shards, workers=workers, label="Planning")

@@ -30,7 +30,8 @@ def test_independent_answers_are_met(name):
 
 def test_stated_errors_match_the_scatter_over_50_seeds():
     rows = pl.concat(
-        [read_detections(REFERENCE / f"{n}.csv")[0] for n in ("detections", "revisits")], how="diagonal"
+        [read_detections(REFERENCE / f"{n}.csv")["detections"] for n in ("detections", "revisits")],
+        how="diagonal",
     )
     runs = pl.concat(classify_rows(rows, eecsql.Prior(), seed, 0.01)["verdicts"] for seed in range(50))
     for column in ("p_eec", "ln_evidence"):

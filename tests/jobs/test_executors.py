@@ -1,15 +1,18 @@
 """One seed gives one answer, wherever the shards run."""
 
+import os
+import signal
 import socket
 from concurrent.futures import ThreadPoolExecutor
 
 import polars as pl
 import pytest
-from distributed import LocalCluster
+from distributed import Client, LocalCluster
 from toy_job import toy
 
-from eecsql import InputError
+from eecsql import InputError, survey
 from eecsql.cli.options import executor
+from eecsql.jobs.parts import Parts
 from eecsql.jobs.run import Run
 
 
@@ -35,6 +38,25 @@ def test_two_workers_give_the_tables_and_notices_of_one(place, fatal, tmp_path, 
     assert caplog.text.count("shard 3 has doubts") == 1
     assert len(list(tmp_path.glob("5-*"))) == (2 if fatal else 1)
     assert results == toy()
+
+
+def test_a_survey_is_the_same_on_one_worker_two_and_a_cluster_that_loses_one(scheduler, monkeypatch):
+    options = {"cases": [1, 6], "scale": 5, "precision": 0.05}
+    alone = survey(**options, workers=1)
+    assert survey(**options, workers=2) == alone
+
+    with Client(scheduler) as client, executor(None, scheduler) as cluster:
+        client.wait_for_workers(2)
+        doomed, record = [min(client.run(os.getpid).values())], Parts.record
+
+        def record_then_kill(*arguments):
+            record(*arguments)
+            if doomed:
+                os.kill(doomed.pop(), signal.SIGKILL)
+
+        monkeypatch.setattr(Parts, "record", record_then_kill)
+        assert survey(**options, workers=cluster) == alone
+        assert not doomed
 
 
 def test_any_executor_will_do(caplog):
