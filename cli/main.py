@@ -27,6 +27,7 @@ COMMANDS = (
     "recovery",
     "coverage",
     "stability",
+    "reproduce",
     "plot",
     "sql",
 )

@@ -10,13 +10,13 @@ if TYPE_CHECKING:
     from eecsql.classification.classify import classify as classify
     from eecsql.dynamics.stability import stability as stability
     from eecsql.errors import InputError as InputError
-    from eecsql.planning.evidence import evidence as evidence
-    from eecsql.planning.plan import plan as plan
     from eecsql.orbits.export import export as export
     from eecsql.orbits.fitting import fit as fit
     from eecsql.orbits.prediction import predict as predict
     from eecsql.orbits.reading import read_measurements as read_measurements
     from eecsql.orbits.stored import read_posterior as read_posterior
+    from eecsql.planning.evidence import evidence as evidence
+    from eecsql.planning.plan import plan as plan
     from eecsql.plots.draw import plot as plot
     from eecsql.populations.beta import fit_beta as fit_beta
     from eecsql.populations.coverage import coverage as coverage
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from eecsql.populations.recovery import recovery as recovery
     from eecsql.priors.prior import Prior as Prior
     from eecsql.priors.sample import sample as sample
+    from eecsql.reproduction.reproduce import reproduce as reproduce
     from eecsql.surveys.survey import survey as survey
     from eecsql.tables.database import connect as connect
     from eecsql.tables.database import sql as sql
@@ -54,6 +55,7 @@ _HOMES = {
     "population": "populations.inference",
     "recovery": "populations.recovery",
     "stability": "dynamics.stability",
+    "reproduce": "reproduction.reproduce",
     "sql": "tables.database",
 }
 __all__ = list(_HOMES)

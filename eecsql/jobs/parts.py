@@ -33,7 +33,7 @@ class Parts:
 
     def __init__(self, folder: Path, metadata: dict[str, str], durable: bool) -> None:
         folder.mkdir(parents=True, exist_ok=True)
-        self._folder, self._metadata, self._durable = folder, metadata, durable
+        self.folder, self._metadata, self._durable = folder, metadata, durable
         self._journal = folder / "journal.jsonl"
         self._written: set[Path] = set()
         self.finished = self._read_journal()
@@ -45,7 +45,7 @@ class Parts:
         for name, frame in tables.items():
             if not TABLE_NAME.fullmatch(name):
                 raise ValueError(f"{name!r} cannot be the name of a table")
-            with _disk_errors(self._folder):
+            with _disk_errors(self.folder):
                 frame.write_parquet(self._file(key, name), metadata=self._metadata, row_group_size=_ROW_GROUP)
             self._written.add(self._file(key, name))
         return {name: frame.height for name, frame in tables.items()}
@@ -96,10 +96,10 @@ class Parts:
 
     def discard(self) -> None:
         """Delete every piece."""
-        shutil.rmtree(self._folder, ignore_errors=True)
+        shutil.rmtree(self.folder, ignore_errors=True)
 
     def _file(self, key: str, name: str) -> Path:
-        return self._folder / f"{key}.{name}.parquet"
+        return self.folder / f"{key}.{name}.parquet"
 
     def _read_journal(self) -> dict[str, Entry]:
         entries: dict[str, Entry] = {}

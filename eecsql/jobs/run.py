@@ -30,10 +30,11 @@ from eecsql.tables.manifest import (
     MANIFEST,
     Manifest,
     Provenance,
+    checksum,
     parquet_metadata,
     table_file,
 )
-from eecsql.tables.results import Results
+from eecsql.tables.results import Results, open_results
 
 __all__ = ["Out", "Run", "Workers"]
 
@@ -74,7 +75,8 @@ class Run:
         self._inputs = {f"input_{name}": frame for name, frame in (inputs or {}).items()}
         self._maps, self._additions = count(), count()
         self._said: set[str] = set()
-        self._done = False
+        self._attachments: dict[str, bytes] = {}
+        self._done = self._has_nested = False
 
     def __enter__(self) -> Self:
         with ExitStack() as stack:
@@ -137,6 +139,20 @@ class Run:
         key = f"add{next(self._additions)}"
         self._parts.append(key, self._parts.write(key, {name: frame}))
 
+    def nested(self, name: str, command: Callable[..., Results]) -> Results:
+        """The results of `command(out=...)`, which last until this run finishes and resume along with it."""
+        if self._out is None:
+            return command(out=None)
+        folder, self._has_nested = self._parts.folder / name, True
+        if folder.exists():
+            _log.warning("Resuming with %s finished.", name)
+            return open_results(folder)
+        return command(out=folder)
+
+    def attach(self, name: str, content: bytes) -> None:
+        """Publish a file along with the tables."""
+        self._attachments[name] = content
+
     def drop(self, name: str) -> None:
         """Leave a working table out of the results."""
         del self._parts.files[name]
@@ -156,13 +172,18 @@ class Run:
     def finish(self) -> Results:
         """Put each table into one file, and the folder into its place."""
         names = sorted(self._parts.files, key=lambda name: (name != self._main, name in self._inputs))
-        manifest = Manifest(
-            **self._provenance, main=self._main, tables={n: self._parts.rows[n] for n in names}
-        )
         folder = self._temporary.path if self._out is None else staging.new_folder(self._out)
         folder.mkdir(exist_ok=True)
         for name in names:
             self._parts.merge(name, table_file(folder, name))
+        for name, content in self._attachments.items():
+            (folder / name).write_bytes(content)
+        manifest = Manifest(
+            **self._provenance,
+            main=self._main,
+            tables={name: self._parts.rows[name] for name in names},
+            attachments={name: checksum(folder / name) for name in self._attachments},
+        )
         (folder / MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n", encoding="ascii")
         if self._out is None:
             return Results(folder, manifest, keep_alive=self._temporary)
@@ -171,7 +192,7 @@ class Run:
         return Results(self._out, manifest)
 
     def _tidy(self) -> None:
-        if self._out is None or self._done or not self._parts.finished:
+        if self._out is None or self._done or not (self._parts.finished or self._has_nested):
             self._parts.discard()
         else:
             kept = staging.staging_folder(self._out)

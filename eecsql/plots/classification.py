@@ -110,13 +110,16 @@ def posterior(name: str, draws: pl.DataFrame, prior_planets: pl.DataFrame) -> Fi
     (left, x, right), (bottom, y, top) = (
         _levels(draws, column, [0.16, 0.5, 0.84]) for column in ("sep_mas", "contrast")
     )
-    space.errorbar(x, y, [[y - bottom], [top - y]], [[x - left], [right - x]], "o", color="black", ms=4)
+    space.errorbar(
+        x, y, [[y - bottom], [top - y]], [[x - left], [right - x]], "o", color="black", ms=7, mec="white"
+    )
     kinds = [draws.filter(is_eec=kind) for kind in (True, False)]
     labels = {"sma_au": "Semi-major axis (au)", "radius_rearth": "Radius (Earth radii)"}
     for axes, (column, label) in zip(panels, labels.items(), strict=True):
         axes.hist(
             [kind[column] for kind in kinds],
-            np.linspace(*_levels(draws, column, [0.001, 0.99]), 30),
+            29,
+            range=tuple(_levels(draws, column, [0.001, 0.99])),
             weights=[kind["weight"] for kind in kinds],
             stacked=True,
             color=[COLOURS[2], PALE],

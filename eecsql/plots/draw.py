@@ -13,6 +13,7 @@ from eecsql.plots import FIGURES
 from eecsql.tables.checks import check_path
 from eecsql.tables.names import listing
 from eecsql.tables.results import ResultsSource, open_results
+from eecsql.tables.staging import whole_file
 
 
 def plot(results: ResultsSource, *others: ResultsSource) -> dict[str, Figure]:
@@ -47,10 +48,6 @@ def save_figures(
     except OSError as error:
         raise InputError(f"Cannot make the folder {folder}: {error.strerror}.") from None
     for path, figure in zip(paths, figures.values(), strict=True):
-        unfinished = path.with_name(f".{path.name}.{os.getpid()}")
-        try:
+        with whole_file(path) as unfinished:
             figure.savefig(unfinished, format=format)
-            unfinished.replace(path)
-        finally:
-            unfinished.unlink(missing_ok=True)
     return paths

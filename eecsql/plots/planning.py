@@ -64,7 +64,7 @@ def follow_up(plans: pl.DataFrame) -> Figure:
     axes.plot(hours, eecs, marker="o" if plans.height <= 50 else "", ms=4)
     if not plans["in_budget"].all():
         axes.axvline(
-            hours[plans["in_budget"].sum()], color=GREY, ls="--", label="Last target within the budget"
+            hours[int(plans["in_budget"].sum())], color=GREY, ls="--", label="Last target within the budget"
         )
         axes.legend()
     axes.set(xlabel="Follow-up time (hours)", ylabel="Expected EECs covered")

@@ -1,4 +1,4 @@
-"""Figures 3, 4, 8 to 12 and 20 of Do Ó et al. (2023): a population, its members and its subsamples."""
+"""Figures 1, 3, 4, 8 to 12 and 20 of Do Ó et al. (2023): a population, its members and its subsamples."""
 
 from collections.abc import Iterator, Sequence
 from itertools import cycle
@@ -24,6 +24,7 @@ _CLASSES = {
     None: ("not classed", GREY, "^"),
 }
 _DENSITY = "Probability density"
+_MOST_PANELS = 40
 
 
 def figures(results: Results, *others: Results) -> Iterator[tuple[str, Figure]]:
@@ -34,6 +35,8 @@ def figures(results: Results, *others: Results) -> Iterator[tuple[str, Figure]]:
     pairs = results.population_comparisons.filter(pl.col("sample").is_in(samples.implode()))
     yield "population", distribution(results)
     yield "comparison", comparison([results, *others])
+    if members.height <= _MOST_PANELS:
+        yield "members", posteriors(members, results.population_draws.filter(prior=prior))
     if members["mass_mjup"].count():
         yield "mass", by_mass(members)
     if members["sma_au"].count() or members["sep_au"].count():
@@ -49,6 +52,25 @@ def figures(results: Results, *others: Results) -> Iterator[tuple[str, Figure]]:
         yield "consistency", contour(results, left_out.sort("p_kde").row(0, named=True))
     else:
         yield "consistency", contour(results, pairs.sort("p_kde").row(-1, named=True))
+
+
+def posteriors(members: pl.DataFrame, draws: pl.DataFrame) -> Figure:
+    """Figure 1: each member's eccentricity."""
+    across = min(members.height, 5)
+    down = -(-members.height // across)
+    drawing, panels = figure(down, across, size=(1.0 + 2.0 * across, 1.0 + 1.4 * down), squeeze=False)
+    for axes, (name, source) in zip(panels.flat, members.select("companion", "source").rows(), strict=False):
+        own, published = draws.filter(companion=name), source.startswith("published")
+        colour = GREY if published else COLOURS[0]
+        axes.hist(own["ecc"], 40, range=(0, 1), density=True, weights=own["weight"], color=colour)
+        axes.set_title(plain(name[:24]) + "\n(published draws)" * published, fontsize=9)
+        axes.set(xlim=(0, 1), xticks=(0, 0.5, 1))
+        axes.tick_params(labelsize=8)
+    for axes in panels.flat[members.height :]:
+        axes.remove()
+    drawing.supxlabel("Eccentricity")
+    drawing.supylabel(_DENSITY)
+    return drawing
 
 
 def distribution(results: Results) -> Figure:

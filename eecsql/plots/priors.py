@@ -73,7 +73,7 @@ def albedos(prior: Prior, planets: pl.DataFrame, bands: list[str]) -> Figure:
     for k, (analogue, colour) in enumerate(ANALOGUE_COLOURS.items()):
         style = {"color": colour, "marker": _MARKERS[analogue], "ms": 4}
         panels[0, 0].plot(
-            *spectrum(analogue, prior.albedo), markevery=0.1, lw=1, label=analogue.title(), **style
+            *spectrum(analogue, prior.albedo), markevery=40, lw=1, label=analogue.title(), **style
         )
         own = planets.filter(analogue=analogue)
         for band in bands if own.height else ():

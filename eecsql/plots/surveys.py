@@ -60,6 +60,7 @@ def _panels(labels: Labels, xlabel: str, ylabel: str, **shared: bool) -> tuple[F
         axes.set_visible(False)
     for axes, label in zip(panels.flat, labels.values(), strict=False):
         axes.set_title(fill(label, 34), fontsize=10)
+    drawing.set_layout_engine("constrained", hspace=0.08)
     drawing.supxlabel(xlabel, fontsize=11)
     drawing.supylabel(ylabel, fontsize=11)
     return drawing, dict(zip(labels, panels.flat, strict=False))
@@ -74,6 +75,7 @@ def confidence(eecs: pl.DataFrame, cases: pl.DataFrame, labels: Labels) -> Figur
             eecs.filter(case_id=number)["p_eec"].fill_null(0.0), np.linspace(0, 1, 21), color=COLOURS[2]
         )
         axes.axvline(mean, color="black", ls="--")
+        axes.margins(y=0.2)
         axes.annotate(
             f" {mean:.2f} ",
             (mean, 0.93),
@@ -124,7 +126,7 @@ def efficiency(curves: pl.DataFrame, days: float, labels: Labels) -> Figure:
     drawing, panels = _panels(
         labels, "Share of the targets followed up", "Share of the EECs covered", sharey=True
     )
-    styles = {"ideal": (GREY, ":"), "ranked": (COLOURS[0], "-"), "blind": (COLOURS[1], "--")}
+    styles = {"ideal": ("black", ":"), "ranked": (COLOURS[0], "-"), "blind": (COLOURS[1], "--")}
     for number, axes in panels.items():
         for strategy, (colour, style) in styles.items():
             x, y = curves.filter(case_id=number, strategy=strategy).select("target_fraction", "eec_fraction")

@@ -1,9 +1,10 @@
 """What a results folder says about itself."""
 
+import hashlib
 import json
 import re
 from pathlib import Path
-from typing import Any, TypedDict, cast
+from typing import Any, NotRequired, TypedDict, cast
 
 import polars as pl
 
@@ -26,10 +27,11 @@ class Provenance(TypedDict):
 
 
 class Manifest(Provenance):
-    """The provenance, the main table's name, and each table's number of rows."""
+    """The provenance, the main table's name, each table's number of rows, and each other file's checksum."""
 
     main: str
     tables: dict[str, int]
+    attachments: NotRequired[dict[str, str]]
 
 
 def table_file(folder: Path, name: str) -> Path:
@@ -49,6 +51,11 @@ def run_id_of(path: Path) -> str | None:
             return pl.read_parquet_metadata(file).get("eecsql_run_id")
     except (OSError, pl.exceptions.PolarsError):
         return None
+
+
+def checksum(path: Path) -> str:
+    """What tells an attachment as it was written from one that somebody has changed."""
+    return hashlib.sha256(path.read_bytes()).hexdigest()
 
 
 def read_manifest(folder: Path) -> Manifest:
@@ -77,5 +84,6 @@ def _is_complete(fields: dict[str, Any]) -> bool:
     return (
         all(isinstance(fields[key], kind) for key, kind in kinds.items())
         and all(TABLE_NAME.fullmatch(name) for name in fields["tables"])
+        and isinstance(fields.get("attachments", {}), dict)
         and fields["main"] in fields["tables"]
     )

@@ -13,7 +13,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from eecsql.errors import InputError
-from eecsql.tables.manifest import MANIFEST, read_manifest, run_id_of, table_file
+from eecsql.tables.manifest import MANIFEST, checksum, read_manifest, run_id_of, table_file
 
 _LOCK, _WORK, _NEW, _PARKED = "eecsql.lock", "eecsql-work", "eecsql-new", "eecsql-parked"
 
@@ -105,6 +105,17 @@ def finish_interrupted_swap(target: Path) -> None:
             pass
 
 
+@contextmanager
+def whole_file(path: Path) -> Iterator[Path]:
+    """Yield a name to write to, which replaces `path` once the writing has succeeded."""
+    unfinished = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        yield unfinished
+        unfinished.replace(path)
+    finally:
+        unfinished.unlink(missing_ok=True)
+
+
 def sync(path: Path) -> None:
     """Wait until a file, or a folder's list of names, is on the disk."""
     if os.name == "nt" and path.is_dir():
@@ -134,15 +145,19 @@ def _exchange(new: Path, folder: Path) -> None:
         for path in (table_file(folder, name) for name in old["tables"]):
             if run_id_of(path) == old["run_id"]:
                 path.unlink()
+        attached = old.get("attachments", {})
+        for path in folder.iterdir():
+            if path.name in attached and path.is_file() and checksum(path) == attached[path.name]:
+                path.unlink()
         (folder / MANIFEST).unlink()
-    for path in (*new.glob("*.parquet"), new / MANIFEST):
+    for path in sorted(new.iterdir(), key=lambda path: path.name == MANIFEST):
         _step_aside(folder / path.name)
         path.rename(folder / path.name)
     sync(folder)
 
 
 def _step_aside(path: Path) -> None:
-    """Keep somebody else's file that has the name of one of our tables."""
+    """Keep somebody else's file that has the name of one of ours."""
     free = path
     while os.path.lexists(free):
         free = free.with_name(f"{free.name}.kept")

@@ -1,0 +1,155 @@
+"""`reproduce` at tiny sizes: the verdicts, the report, and how both reach the disk."""
+
+import base64
+import json
+
+import polars as pl
+import pytest
+from bs4 import BeautifulSoup
+
+import eecsql
+from eecsql.reproduction import do_o_orbits, reproduce
+from eecsql.reproduction.findings import QUICK, Gap, Number
+from eecsql.tables.catalogs import catalog
+
+TINY = QUICK._replace(
+    precision=0.02,
+    survey_scale=0.3,
+    fit_samples=100,
+    population_samples=200,
+    coverage_ecc=(0.5,),
+    coverage_trials=1,
+    example_age_myr=0.05,
+    map_age_myr=0.01,
+    map_bins=2,
+)
+
+
+@pytest.fixture(autouse=True)
+def tiny(monkeypatch, tmp_path):
+    monkeypatch.setattr(reproduce, "QUICK", TINY)
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def cheap(monkeypatch):
+    """The part `prior` becomes one small run, with text that a browser would take for markup."""
+
+    def work(bench):
+        bench.call("few", eecsql.sample, 100)
+        yield "<script>alert(1)</script>"
+        yield Number("ecc_above_0.8", 0.5, 0.01, "a < b & <b>c</b>")
+        yield Gap("<i>Figure 2</i>", "none")
+
+    monkeypatch.setitem(reproduce.PARTS, "prior", reproduce.Part("Cheap", work))
+
+
+def run(*parts, **options):
+    return eecsql.reproduce(quick=True, part=parts, workers=1, **options)
+
+
+def page_of(path):
+    return BeautifulSoup(path.read_text(encoding="utf-8"), "html.parser")
+
+
+def test_every_value_of_both_papers_is_answered_and_every_figure_exists(monkeypatch):
+    drawn = []
+
+    def name_only(shard):  # rendering them all would take longer than computing them
+        drawn.append(shard[1].captions.keys() - eecsql.plot(*shard[1].results).keys())
+        return {}
+
+    monkeypatch.setattr(reproduce, "_draw", name_only)
+    numbers = run().main
+    assert sorted(numbers["key"]) == sorted(catalog("paper_values")["key"])
+    assert drawn and not any(drawn)
+    assert (numbers["reason"].is_null() == numbers["verdict"].is_in(["agrees", "undecided"])).all()
+    assert (numbers["ours"].is_null() == (numbers["verdict"] == "not computed")).all()
+    assert numbers.filter(part="recovery")["verdict"].to_list().count("agrees") >= 14
+
+
+def test_the_report_stands_alone_and_the_runs_answer_sql(tmp_path):
+    results = run("Example", out="papers")
+    page = page_of(tmp_path / "papers" / "report.html")
+    images = [base64.b64decode(image["src"].removeprefix("data:image/png;base64,")) for image in page("img")]
+    assert images == results.reproduced_figures["png"].to_list()
+    assert all(image.startswith(b"\x89PNG") for image in images)
+    assert [caption.strong.text[-9:-1] for caption in page("figcaption")] == ["Figure 1", "Figure 3"]
+    assert not page(["script", "link"]) and all(link["href"].startswith("#") for link in page("a"))
+    stored = eecsql.sql("select p_eec from classifications where run = 'example'", "papers").item()
+    assert results.main.filter(key="example_eec")["ours"].item() == stored
+    assert f"{stored:.2f} ±" in page.text or f"{stored:.3f} ±" in page.text
+    assert [path.name for path in tmp_path.iterdir()] == ["papers"]
+
+
+@pytest.mark.parametrize(
+    ("key", "ours", "error", "verdict"),
+    [
+        ("case_7", 0.904, 0.01, "agrees"),  # the paper: 0.87
+        ("case_7", 0.906, 0.01, "differs"),
+        ("case_7", 0.834, 0.01, "differs"),
+        ("case_7", None, None, "not computed"),
+        ("uniform_0.5", 0.99, 0.01, "agrees"),  # over 0.68
+        ("uniform_0.5", 0.50, 0.10, "undecided"),
+        ("uniform_0.5", 0.50, 0.01, "differs"),
+        ("cut_1", 0.0, None, "agrees"),  # at most 0.06
+        ("cut_1", 0.1, None, "differs"),
+    ],
+)
+def test_verdicts(key, ours, error, verdict):
+    computed = pl.DataFrame([Number(key, ours, error, "why")]).cast({"ours": float, "ours_err": float})
+    row = eecsql.sql("from against_papers(computed)", computed=computed.with_row_index("place")).row(
+        0, named=True
+    )
+    assert row["verdict"] == verdict
+    assert (row["reason"] == "why") == (verdict in ("differs", "not computed"))
+
+
+def test_without_a_folder_the_report_never_replaces_a_file_unasked(cheap, tmp_path, caplog):
+    (report := tmp_path / "eecsql-report.html").write_text("mine")
+    with pytest.raises(eecsql.InputError, match="--overwrite"):
+        run("prior")
+    assert report.read_text() == "mine"
+    run("prior", overwrite=True)
+    assert str(report) in caplog.text and list(tmp_path.iterdir()) == [report]
+    page = page_of(report)
+    assert not page(["script", "b", "i"]) and "a < b & <b>c</b>" in page.text
+
+
+def test_overwriting_replaces_our_report_and_keeps_an_edited_one(cheap, tmp_path):
+    folder = tmp_path / "papers"
+    run("prior", out=folder)
+    run("prior", out=folder, overwrite=True, seed=7)
+    assert [path.name for path in folder.glob("report*")] == ["report.html"]
+    assert "seed 7" in page_of(folder / "report.html").text
+    (folder / "report.html").write_text("my notes")
+    run("prior", out=folder, overwrite=True)
+    assert (folder / "report.html.kept").read_text() == "my notes"
+    eecsql.sample(10, out=folder, overwrite=True)
+    assert not (folder / "report.html").exists()
+
+
+def test_a_stopped_run_resumes_without_redoing_finished_parts(cheap, monkeypatch, tmp_path):
+    def interrupt(*_, **__):
+        raise KeyboardInterrupt
+
+    whole = run("prior", out="whole")
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(reproduce, "render", interrupt)
+        run("prior", out="papers")
+    assert not (tmp_path / "papers").exists()
+    monkeypatch.setattr(eecsql, "sample", lambda *_, **__: pytest.fail("done again"), raising=False)
+    assert run("prior", out="papers") == whole
+    assert json.loads(whole.reproduced_runs["settings"].item())["count"] == 100
+    assert not (tmp_path / "papers.partial").exists()
+
+
+def test_without_rebound_the_report_says_so(monkeypatch, tmp_path):
+    monkeypatch.setattr(do_o_orbits, "find_spec", lambda _: None)
+    assert run("stability").main["verdict"].to_list() == ["not computed"]
+    assert "needs REBOUND" in page_of(tmp_path / "eecsql-report.html").text
+
+
+def test_an_unknown_part_is_refused():
+    with pytest.raises(eecsql.InputError, match="survey"):
+        run("surveys2")
