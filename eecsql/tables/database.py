@@ -101,7 +101,9 @@ class _Library:
                 **config,
             }
         )
-        self.connection.execute("set enable_progress_bar = false")
+        # In a notebook without ipywidgets the bar is off already, and DuckDB refuses to set it at all.
+        if self.connection.sql("select current_setting('enable_progress_bar')").fetchall() == [(True,)]:
+            self.connection.execute("set enable_progress_bar = false")
 
     def provide(self, names: Iterable[str], callers: frozenset[str] = frozenset()) -> None:
         for name in sorted(set(names) - self.created - callers):
