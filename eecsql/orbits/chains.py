@@ -42,6 +42,11 @@ class Chains:
     def log_target(self) -> Floats:
         return self.log_cold + self.heat * self.log_gain
 
+    @property
+    def typical_log_weight(self) -> float:
+        """The chains' median ln(target / mixture)."""
+        return float(np.median(self.log_target - self.log_mixture))
+
     def keep(self, chains: Ints) -> None:
         """Go on with these chains, some perhaps several times. `propose_from` must follow."""
         self.points = np.ascontiguousarray(self.points[:, chains])

@@ -17,6 +17,7 @@ from eecsql.physics.constants import DAYS_PER_YEAR, DEGREE, MJUP_PER_MSUN
 from eecsql.tables.checks import check_path
 from eecsql.tables.names import listing, match_name
 from eecsql.tables.results import Results, ResultsSource, open_results
+from eecsql.tables.staging import whole_file
 
 TAU_REFERENCE_MJD = 58849
 _QUANT_TYPES = np.array(["seppa", "radec", "rv", "rv"])
@@ -41,13 +42,8 @@ def export(
         raise InputError(f"{path} must be a file in a folder that exists.")
     if path.exists() and not overwrite:
         raise InputError(f"{path} exists. Choose another name, or use --overwrite.")
-    unfinished = path.with_name(f".{path.name}.{os.getpid()}")
-    try:
-        with h5py.File(unfinished, "w") as written:
-            _write(written, opened, name)
-        unfinished.replace(path)
-    finally:
-        unfinished.unlink(missing_ok=True)
+    with whole_file(path) as unfinished, h5py.File(unfinished, "w") as written:
+        _write(written, opened, name)
     return path
 
 

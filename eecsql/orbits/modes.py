@@ -1,7 +1,9 @@
 """Least-squares peaks of the posterior, found by SciPy."""
 
 import time
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import compress
 
 import numpy as np
@@ -23,7 +25,7 @@ from eecsql.physics.kepler import anomaly
 _STEP = 1e-7
 _ORIENTATIONS = 192
 _SHORT_ARC_RADIANS = 1.0
-_RIVAL_COST = 25.0  # a peak within this of the best, in chi-square, may hold some of the posterior
+RIVAL_COST = 25.0  # a peak within this of the best, in chi-square, may hold some of the posterior
 
 
 @dataclass(frozen=True)
@@ -50,51 +52,71 @@ def residuals(model: Model, points: Floats) -> tuple[Floats, Evaluation]:
 
 def climb(model: Model, start: Floats, evaluations: int = 200) -> Mode:
     """The peak above a point. The broad priors on the elements count only through their limits."""
-    problem = _LeastSquares(model, start)
-    point = leastsq(
-        problem.values, start, Dfun=problem.slopes, full_output=True, maxfev=evaluations, ftol=1e-6
-    )[0]
-    values, slopes = problem.values(point), problem.slopes(point)
+
+    @lru_cache(maxsize=1)  # SciPy asks for the residuals and then for their slopes, which come together
+    def linearised(point: tuple[float, ...]) -> tuple[Floats, Floats]:
+        values, slopes = _linearise(model, np.array(point)[:, None], start[:, None])
+        return values[0], slopes[0]
+
+    def part(which: int) -> Callable[..., Floats]:
+        return lambda point: linearised(tuple(point))[which].copy()
+
+    point = leastsq(part(0), start, Dfun=part(1), full_output=True, maxfev=evaluations, ftol=1e-6)[0]
+    values, slopes = linearised(tuple(point))
     prior_rows = 2 + model.size
     data_slopes = np.linalg.qr(np.vstack([slopes[prior_rows:], np.zeros((model.size, model.size))])).R
     return Mode(point, float(values @ values), data_slopes, slopes[:prior_rows])
 
 
-class _LeastSquares:
-    """Residuals and their derivatives, which one batch of neighbouring points gives together."""
+def _linearise(model: Model, points: Floats, starts: Floats) -> tuple[Floats, Floats]:
+    """Residuals [point, residual] and their slopes [point, residual, coordinate]; huge outside the prior.
 
-    def __init__(self, model: Model, start: Floats) -> None:
-        self._model, self._steps = model, _STEP * np.eye(model.size, model.size + 1, k=1)
-        # A faint pull toward the start settles directions that the data leave free.
-        self._origin = np.concatenate([start[: model.free.size], np.zeros(len(model.terms))])[:, None]
-        pulls = [1e-2] * model.free.size + [0.3 if term.limits else 1.0 for term in model.terms]
-        self._pull = np.array(pulls)[:, None]
-        self._point, self._table = np.empty(0), np.empty((0, 0))
+    A faint pull toward the starts settles directions that the data leave free.
+    """
+    size, count = points.shape
+    nearby = points[:, :, None] + _STEP * np.eye(size, size + 1, k=1)[:, None]
+    found, (orbits, output, log_prior, _, allowed) = residuals(model, nearby.reshape(size, -1))
+    pull = np.array([1e-2] * model.free.size + [0.3 if term.limits else 1.0 for term in model.terms])
+    nearby[: model.free.size] -= starts[: model.free.size, :, None]
+    pulls, jitters = nearby.reshape(size, -1) * pull[:, None], np.sqrt(np.abs(output[LOG_VARIANCE, None]))
+    table = np.concatenate([orbits[at.MASS_PULL :], pulls, jitters, found[:, 2], found[:, 3]])
+    table = table.reshape(-1, count, size + 1).transpose(1, 0, 2)
+    inside = (np.isfinite(log_prior) & allowed[0]).reshape(count, 1, size + 1)
+    slopes = np.where(inside[..., 1:] & inside[..., :1], table[..., 1:] - table[..., :1], 0.0) / _STEP
+    return np.where(inside[..., 0], table[..., 0], 1e15), slopes
 
-    def values(self, point: Floats) -> Floats:
-        return self._at(point)[:, 0].copy()
 
-    def slopes(self, point: Floats) -> Floats:
-        table = self._at(point)
-        return (table[:, 1:] - table[:, :1]) / _STEP
+def descend(model: Model, starts: Floats) -> tuple[Floats, Floats]:
+    """Points near the peaks above many starts, and their costs: a few Levenberg-Marquardt steps, side by side."""
+    points = starts = _better_images(model, starts)[0]
+    values, slopes = _linearise(model, points, starts)
+    damping = np.full((len(values), 1, 1), 1e-3)
+    for _ in range(16):
+        curvature = slopes.mT @ slopes
+        curvature += (damping * curvature + 1e-2) * np.eye(model.size)
+        tried = points - np.linalg.solve(curvature, slopes.mT @ values[..., None])[..., 0].T
+        new_values, new_slopes = _linearise(model, tried, starts)
+        better = (new_values**2).sum(axis=1) < (values**2).sum(axis=1)
+        points = np.where(better, tried, points)
+        values[better], slopes[better] = new_values[better], new_slopes[better]
+        damping = np.maximum(damping * np.where(better, 0.1, 10.0)[:, None, None], 1e-12)
+    return points, (values**2).sum(axis=1)
 
-    def _at(self, point: Floats) -> Floats:
-        if not np.array_equal(point, self._point):
-            points = point[:, None] + self._steps
-            found, (orbits, output, log_prior, _, allowed) = residuals(self._model, points)
-            table = np.concatenate(
-                [
-                    orbits[at.MASS_PULL :],
-                    (points - self._origin) * self._pull,
-                    np.sqrt(np.abs(output[LOG_VARIANCE, None])),
-                    found[:, 2],
-                    found[:, 3],
-                ]
-            )
-            inside = np.isfinite(log_prior) & allowed[0]
-            self._point = point.copy()
-            self._table = np.where(inside & inside[0], table, table[:, :1] if inside[0] else 1e15)
-        return self._table
+
+def _better_images(model: Model, points: Floats) -> tuple[Floats, Floats, Floats]:
+    """Each point or its mirror image, whichever fits better, with its ln likelihood and chi-square."""
+    found = model.evaluate(points)
+    height = np.where(found.allowed & np.isfinite(found.log_prior), found.log_likelihood, -np.inf)
+    return (
+        mirrored(points, height[1] > height[0]),
+        height.max(axis=0),
+        found.output[: MIRROR_CHI2 + 1].min(axis=0),
+    )
+
+
+def peaks_above(model: Model, points: Floats, known: Sequence[Mode] = ()) -> list[Mode]:
+    """The different peaks above some points, with those already known; best first."""
+    return _distinct([*known, *(_folded(model, climb(model, point, 30)) for point in points.T)])
 
 
 class Peaks:
@@ -107,7 +129,7 @@ class Peaks:
         self._baseline = np.ptp(self._arc.measurements["time"])
         short = fastest_rate(self._arc) * self._baseline < _SHORT_ARC_RADIANS and not self._arc.spectrographs
         modes = [] if short else _search(self._revolving, effort, rng, deadline)
-        self._rivals = [mode for mode in modes if mode.cost < modes[0].cost + _RIVAL_COST]
+        self._rivals = [mode for mode in modes if mode.cost < modes[0].cost + RIVAL_COST]
         self._states = [self._revolving.states(mode.point[:, None])[0] for mode in self._rivals]
 
     @property
@@ -122,7 +144,7 @@ class Peaks:
             return self._revolving, self._rivals
         arc, pairs = self._arc, zip(self._states, self._rivals, strict=True)
         points = [arc.points(state, mode.point[arc.free.size :, None]) for state, mode in pairs]
-        return arc, _distinct([_folded(arc, climb(arc, point[:, 0], 15)) for point in points])
+        return arc, peaks_above(arc, np.hstack([np.empty((arc.size, 0)), *points]))
 
 
 def _search(model: Model, effort: int, rng: np.random.Generator, deadline: float) -> list[Mode]:
@@ -133,7 +155,7 @@ def _search(model: Model, effort: int, rng: np.random.Generator, deadline: float
         found = [_folded(model, climb(model, start, 50)) for start in _orient(model, tether, orbit, rng).T]
         peaks += [peak for peak in found if np.isfinite(peak.point).all()]
         cost = min((peak.cost for peak in found), default=np.inf)
-        least, failures = min(least, cost), 0 if cost < least + _RIVAL_COST else failures + 1
+        least, failures = min(least, cost), 0 if cost < least + RIVAL_COST else failures + 1
         if failures >= 6 * effort or time.monotonic() > deadline:
             break
     return _distinct(peaks)
@@ -167,13 +189,10 @@ def _orient(model: Model, tether: Tether, orbit: Floats, rng: np.random.Generato
     states[at.DEPTH] = np.arcsinh(np.sqrt(radius**2 - on_sky**2))
     launch(states, np.full(_ORIENTATIONS, ecc), np.full(_ORIENTATIONS, phase))
     points = model.points(states, _first_terms(model, states))
-    found = model.evaluate(points)
-    height = np.where(found.allowed & np.isfinite(found.log_prior), found.log_likelihood, -np.inf)
-    points, height = mirrored(points, height[1] > height[0]), height.max(axis=0)
+    points, height, chi2 = _better_images(model, points)
     clockwise = states[at.EAST] * states[at.V_NORTH] > states[at.NORTH] * states[at.V_EAST]
     best = np.array([np.argmax(np.where(sense, height, -np.inf)) for sense in (clockwise, ~clockwise)])
-    chi2 = found.output[: MIRROR_CHI2 + 1, best].min(axis=0)
-    worthwhile = np.isfinite(height[best]) & ~(chi2 > 3.0 * chi2[::-1] + 10.0)
+    worthwhile = np.isfinite(height[best]) & ~(chi2[best] > 3.0 * chi2[best[::-1]] + 10.0)
     return points[:, np.unique(best[worthwhile])]
 
 
@@ -205,7 +224,7 @@ def _curvature_root(mode: Mode, heat: float) -> Floats:
 
 def laplace_mixture(modes: list[Mode], heat: float, weight: float, turn: float) -> Mixture:
     """Normal approximations, of this total weight, to the modes that count at this heat."""
-    alive = [mode for mode in modes if heat * (mode.cost - modes[0].cost) < _RIVAL_COST]
+    alive = [mode for mode in modes if heat * (mode.cost - modes[0].cost) < RIVAL_COST]
     centre = np.array([mode.point for mode in alive])
     roots = np.array([_curvature_root(mode, heat) for mode in alive])
     return Mixture.straight(np.full(len(alive), weight / len(alive)), centre, roots, turn)

@@ -115,5 +115,10 @@ def _judge(chains: Chains, history: _History, length: int, samples: int) -> Draw
         return Draws(chains.model, points, 0.0, math.inf, math.nan, math.nan, converged=False)
     elements = chains.model.orbits(chains.model.states(points)[0])[[RATE, ECC]].reshape(2, *states.shape[1:])
     ess, rhat = ess_and_rhat(np.concatenate([states[:-2], states[-1:], elements]))
-    log_integral, error = bridge_evidence(np.concatenate(history.proposed), states[-2])
-    return Draws(chains.model, points, ess, rhat, log_integral, error, ess >= samples and rhat <= MAX_RHAT)
+    proposed = np.concatenate(history.proposed)
+    log_integral, error = bridge_evidence(proposed, states[-2])
+    # One proposal worth 2% of them all has touched a part of the posterior that the chains hardly reach.
+    covered = float(np.nanmax(proposed)) - log_integral < math.log(max(300.0, 0.02 * proposed.size))
+    return Draws(
+        chains.model, points, ess, rhat, log_integral, error, ess >= samples and rhat <= MAX_RHAT and covered
+    )

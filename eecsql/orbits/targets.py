@@ -132,9 +132,8 @@ def cut_at(rows: pl.DataFrame, until_mjd: float, may_drop: bool) -> pl.DataFrame
     lost = sorted(set(rows["companion"]) - set(kept["companion"]))
     if kept.is_empty() or (lost and not may_drop):
         raise InputError(f"There is no position of {listing(lost)} up to MJD {until_mjd:g}.")
-    _log.warning(
-        "Left out %d of %d rows, which are after MJD %g.", rows.height - early.height, rows.height, until_mjd
-    )
+    if late := rows.height - early.height:
+        _log.warning("Left out %d of %d rows, which are after MJD %g.", late, rows.height, until_mjd)
     if lost:
         _log.warning("Not fitted, for want of a position by then: %s.", listing(lost, 30))
     return kept

@@ -11,14 +11,16 @@ import numpy as np
 
 from eecsql.jit import Floats, Ints
 from eecsql.orbits.chains import Chains
+from eecsql.orbits.charts import principal
 from eecsql.orbits.mixture import Mixture, features
 from eecsql.orbits.model import Model
-from eecsql.orbits.modes import Mode, laplace_mixture
+from eecsql.orbits.modes import RIVAL_COST, Mode, descend, laplace_mixture, peaks_above
 from eecsql.orbits.starts import Tether, effective_count, prior_points, resample
 
 _SURVIVING_SHARE = 0.5  # the effective share of the population that each rise in heat leaves
 _GOOD_JUMP_RATE = 0.65
 _MAX_STAGES = 400
+_SCOUTS = 96
 
 
 def temper(model: Model, modes: list[Mode], count: int, rng: np.random.Generator, deadline: float) -> Chains:
@@ -27,21 +29,33 @@ def temper(model: Model, modes: list[Mode], count: int, rng: np.random.Generator
     chains = Chains(model, tether, prior_points(model, tether, count, rng), rng)
     learner = _Learner(chains, modes, rng)
     learner.relax()
-    for _ in range(_MAX_STAGES):
-        if time.monotonic() > deadline:
-            return chains
-        before = chains.log_target
-        if chains.heat < 1.0:
-            rise = _next_rise(chains.log_gain, 1.0 - chains.heat)
-            chains.keep(resample(rise * chains.log_gain, count, rng))
-            chains.heat = min(1.0, chains.heat + rise) if rise < 1.0 - chains.heat else 1.0
-            learner.relax()
-        else:
-            learner.relax()
-            if abs(chains.log_target.mean() - before.mean()) < 2.0 * before.std() * np.sqrt(2.0 / count):
-                break
-    learner.polish()
+    trail: list[Floats] = []
+    while chains.heat < 1.0 and len(trail) < _MAX_STAGES and time.monotonic() < deadline:
+        trail.append(chains.points[:, rng.integers(count, size=_SCOUTS)])
+        rise = _next_rise(chains.log_gain, 1.0 - chains.heat)
+        chains.keep(resample(rise * chains.log_gain, count, rng))
+        chains.heat = min(1.0, chains.heat + rise) if rise < 1.0 - chains.heat else 1.0
+        learner.relax()
+    if chains.heat == 1.0:
+        learner.settle(deadline)
+        if (lost := _lost_peaks(chains, np.hstack(trail), rng)).size:
+            learner.modes = peaks_above(model, lost, modes)
+            learner.settle(deadline)
     return chains
+
+
+def _lost_peaks(chains: Chains, trail: Floats, rng: np.random.Generator) -> Floats:
+    """Good peaks that the proposal misses, sought above places where chains have been.
+
+    A mode can die out at middling heat and still matter at the end.
+    """
+    model = chains.model
+    count = min(_SCOUTS * chains.count // 2048, max(16, 20_000 // model.measurements.size))
+    points, cost = descend(model, trail[:, rng.integers(trail.shape[1], size=count)])
+    folded = principal(points, model.chart.turn)
+    excess = sum(model.folded(folded)) - chains.mixture.log_density(folded) - chains.typical_log_weight
+    lost = np.flatnonzero((excess > 5.0) & (cost < cost.min() + RIVAL_COST))
+    return points[:, lost[np.argsort(cost[lost])[: count // 8]]]
 
 
 def _next_rise(log_gain: Floats, most: float) -> float:
@@ -59,7 +73,7 @@ class _Learner:
     """Fits the mixture by stochastic expectation-maximisation, splitting it while it fits badly."""
 
     def __init__(self, chains: Chains, modes: list[Mode], rng: np.random.Generator) -> None:
-        self._chains, self._modes, self._rng = chains, modes, rng
+        self._chains, self.modes, self._rng = chains, modes, rng
         self._fewest = 3 * len(features(chains.model.size)[0])  # points for one component
         self._learnt = self._whole = _one_component(*self._population()[:2], chains.model.chart.turn)
 
@@ -73,7 +87,20 @@ class _Learner:
                 if stayed.mean() < 0.4:
                     break
 
-    def polish(self) -> None:
+    def settle(self, deadline: float) -> None:
+        """Relax until the population stops drifting, and then perfect the proposal."""
+        for _ in range(_MAX_STAGES):
+            before = self._chains.log_target
+            if time.monotonic() > deadline:
+                return
+            self.relax()
+            if abs(self._chains.log_target.mean() - before.mean()) < 2.0 * before.std() * np.sqrt(
+                2.0 / before.size
+            ):
+                break
+        self._polish()
+
+    def _polish(self) -> None:
         """Refit to a growing pool of weighted fresh draws, stressing those where the mixture falls short.
 
         A mixture fitted to the chains alone hugs them, and is too thin in the tails.
@@ -81,7 +108,7 @@ class _Learner:
         chains, pool = self._chains, [self._population()]
         for _ in range(4):
             points, log_target, log_weight = chains.scout(2 * chains.count)
-            typical = np.median(chains.log_target - chains.log_mixture)
+            typical = chains.typical_log_weight
             weight = np.exp(np.minimum(log_weight - typical, 3.0))
             kept = np.flatnonzero(0.5 * self._rng.random(weight.size) < weight)
             pool.append((points.take(kept, axis=1), np.maximum(weight[kept], 0.5), log_target[kept]))
@@ -121,8 +148,8 @@ class _Learner:
             1.3
         )
         return (
-            proposal + laplace_mixture(self._modes, self._chains.heat, 0.1 * total, proposal.turn)
-            if self._modes
+            proposal + laplace_mixture(self.modes, self._chains.heat, 0.1 * total, proposal.turn)
+            if self.modes
             else proposal
         )
 

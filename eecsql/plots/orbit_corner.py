@@ -53,6 +53,7 @@ def corner(fits: list[Fit]) -> Figure:
                 panel.set_ylim(y_edges[[0, -1]])
         for panel in axes[row, row + 1 :]:
             panel.remove()
+    drawing.align_labels()
     legend(drawing, fits)
     return drawing
 

@@ -64,7 +64,7 @@ def test_one_epoch_keeps_its_spread_and_its_limits(prior):
     assert results.orbit_samples["sma_au"].is_between(15, 40).all()
     assert results.main["prior", "sma_min_au", "sma_max_au"].row(0) == (prior, 15, 40)
     assert results.settings["priors"]["05_one_epoch"]["limits"] == {"sma_au": [15, 40]}
-    assert "leans on the upper limit of sma_au" in results.main["status"].item()
+    assert "leans on both limits of sma_au" in results.main["status"].item()
     assert results.main["ess"].item() >= 10_000
 
 

@@ -9,6 +9,7 @@ from benchmarks import plain_orbits as plain
 from benchmarks.orbits import reference_cases, reference_miss
 from eecsql.orbits.posterior import sample_posterior
 from eecsql.orbits.prior import OrbitPrior
+from eecsql.orbits.targets import from_catalog
 
 CASES = reference_cases()
 
@@ -113,6 +114,14 @@ def test_jitter_and_calibration_are_recovered():
         draws = posterior.terms[name, "old"]
         assert abs(draws.mean() - value) < 3.5 * draws.std() < value
     assert abs(posterior.draws["ecc"].mean() - truth["ecc"][0]) < 3.5 * posterior.draws["ecc"].std()
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_minor_mode_survives_tempering(seed):
+    """One precise velocity leaves HD 4747 B a second, wider family of orbits, which is faint at middling heat."""
+    prior = OrbitPrior(0.883, 53.0526, 0.08, 0.0282)
+    draws = sample_posterior(from_catalog("HD 4747 B"), prior, 2000, np.random.default_rng(seed)).draws
+    assert 0.03 < (draws["sma_au"] > 22).mean() < 0.075
 
 
 def test_a_vague_mass_stays_positive():
