@@ -137,3 +137,8 @@ def test_notebook_is_stored_clean_and_draws_figures(path, tmp_path):
     assert not any(cell.outputs or cell.execution_count for cell in cells)
     NotebookClient(notebook, timeout=600, resources={"metadata": {"path": tmp_path}}).execute()
     assert any("image/png" in output.get("data", {}) for cell in cells for output in cell.outputs)
+
+
+def test_the_sql_page_lists_every_macro():
+    words = set(re.findall(r"\w+", (ROOT / "docs/sql.md").read_text(encoding="utf-8")))
+    assert {path.stem for path in ROOT.glob("queries/*.sql")} <= words

@@ -78,7 +78,7 @@ def draw_batches(targets: Targets, precision: float, detailed: bool) -> Iterator
     waiting, row = [], 0
     for k in np.flatnonzero(reports["settled"] == 0).tolist():
         for effort, tolerated in _EFFORTS.items():
-            patient["draws"] = 500 * typical * effort
+            patient["draws"] = 100 * typical * effort**2
             draw(k, k + 1, fit_mixture(scratch, targets, k, effort), patient, row)
             settled, excess = reports["settled"][k], reports["excess"][k]
             if (

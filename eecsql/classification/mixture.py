@@ -27,7 +27,7 @@ _FIRST_STAGE_BLOCKS, _STAGE_BLOCKS = (192, 256), (48, 48, 96)  # a stage stops o
 _ESS_PER_DIMENSION = 70
 _POINTS = 2000
 _EM_STEPS = 8
-_BROAD_SHARE = 0.05
+_BROAD_SHARE, _SPANNING_SHARE = 0.05, 0.15
 
 
 class _Components(NamedTuple):
@@ -41,7 +41,7 @@ def fit_mixture(scratch: Records, targets: Targets, index: int, effort: int) -> 
     target = targets.records[index : index + 1].copy()
     measured = targets.measurements[target["first_measurement"][0] :][: target["measurements"][0]]
     target["first_measurement"] = 0
-    uniforms = _steered(measured, bool(target["analogue"][0]))
+    uniforms = _steered(measured, bool(target["analogue"][0]), int(target["waiting_bands"][0]))
     size, rng = len(uniforms), np.random.default_rng([int(target["key"][0]), effort])
     fitted = _Components(np.empty(0), np.empty((0, size)), np.empty((0, size, size)))
     block, power, polished, wanted = _FIRST_BLOCK * effort, 0.0, 0, _ESS_PER_DIMENSION * size * effort
@@ -68,7 +68,7 @@ def fit_mixture(scratch: Records, targets: Targets, index: int, effort: int) -> 
             power = _next_power(drawn, power, wanted)
             weights = _raised(drawn, power)
             points, copies = _thin(drawn[:size].T, weights, _POINTS * effort, rng)
-            fitted = _fit(points, copies, min(14 * effort, at.COMPONENTS - 1), rng)
+            fitted = _fit(points, copies, min(14 * effort, at.COMPONENTS - 2), rng)
             polished += power == 1.0 and blurred is measured
             blur /= 2.0 if power == 1.0 and _ess(weights) > 0.3 * wanted else 1.0
             if polished > 2 or (polished and _ess(weights) > 0.05 * weights.size):
@@ -91,14 +91,14 @@ def _blas() -> Any:
     return ThreadpoolController().select(user_api="blas")
 
 
-def _steered(measured: Records, analogue: bool) -> list[int]:
+def _steered(measured: Records, analogue: bool, waiting_bands: int) -> list[int]:
     """The uniform numbers that this target's data can pin down."""
     uniforms = [*range(at.U_STAR_MASS + 1)]
     bands = np.unique(measured["band"][measured["quantity"] == at.CONTRAST])
     if analogue or np.isin(measured["quantity"], (at.RV_K, at.WOBBLE)).any():
         uniforms += [at.U_ALBEDO, at.U_RADIUS]
     if analogue and bands.size > 1:
-        uniforms += [at.U_BANDS + int(band) for band in bands]
+        uniforms += [at.U_BANDS + int(band) for band in bands if not waiting_bands >> band & 1]
     return uniforms
 
 
@@ -148,10 +148,14 @@ def _fit(points: Floats, weights: Floats, most: int, rng: np.random.Generator) -
         exponents = level[:, None] - 0.5 * (np.linalg.inv(second).reshape(len(counts), -1) @ moments.T)
         membership = np.exp(exponents - exponents.max(axis=0))
         membership /= membership.sum(axis=0)
+    # A last component spans them all, for whatever lies between and around them.
+    second = np.concatenate([second, (weights @ moments).reshape(1, size + 1, size + 1) / weights.sum()])
     means = second[:, :size, -1]
     covariances = second[:, :size, :size] - means[:, :, None] * means[:, None, :]
     # Few points underestimate a spread, and a small mode may be the one that wins in the end.
-    return _Components(counts**0.7, means + centre, covariances * (0.85 + 2.0 * size / counts)[:, None, None])
+    shares, widening = counts**0.7, np.append(0.85 + 2.0 * size / counts, 1.5)
+    covariances = covariances * widening[:, None, None] + 1e-12 * np.eye(size)
+    return _Components(np.append(shares, _SPANNING_SHARE * shares.sum()), means + centre, covariances)
 
 
 def _first_guess(points: Floats, weights: Floats, count: int, rng: np.random.Generator) -> Floats:
