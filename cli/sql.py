@@ -1,5 +1,6 @@
 """`eecsql sql`."""
 
+import signal
 from pathlib import Path
 from typing import Annotated
 
@@ -32,4 +33,10 @@ def sql(
     Example:
       eecsql sql "select star, distance_pc from stars_luvoir_a order by 2 limit 5"
     """
-    show(eecsql.sql(query, *results or ()), format)
+    # DuckDB may not notice Ctrl-C while another of its threads has the work, and there is nothing to save.
+    before = signal.signal(signal.SIGINT, signal.SIG_DFL)
+    try:
+        frame = eecsql.sql(query, *results or ())
+    finally:
+        signal.signal(signal.SIGINT, before)
+    show(frame, format)

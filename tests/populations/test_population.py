@@ -76,7 +76,7 @@ def test_comparisons(published):
 
 
 def test_figures(published):
-    names = {"population", "comparison", "mass", "separation", "leave_one_out", "consistency"}
+    names = {"population", "members", "comparison", "mass", "separation", "leave_one_out", "consistency"}
     assert set(eecsql.plot(published)) == names | {"split_mass", "split_separation", "split"}
 
 
@@ -85,7 +85,7 @@ def test_users_names_stay_text_in_figures(draws):
     results = eecsql.population(named, method="bootstrap", leave_one_out=True, samples=200)
     figures = eecsql.plot(results)
     figures["leave_one_out"].savefig(io.BytesIO())
-    assert set(figures) == {"population", "comparison", "leave_one_out", "consistency"}
+    assert set(figures) == {"population", "members", "comparison", "leave_one_out", "consistency"}
 
 
 def test_the_prior_of_a_fit_is_divided_out():

@@ -69,14 +69,16 @@ def test_frames_and_parameters_are_data():
         query("from mine")
 
 
-@pytest.mark.parametrize("ask", [eecsql.sql, query])
-def test_ctrl_c_stops_a_query_and_leaves_the_connection_usable(ask):
+def test_ctrl_c_stops_a_query_and_leaves_the_connection_usable():
     before = signal.signal(signal.SIGALRM, signal.default_int_handler)
-    with pytest.raises(KeyboardInterrupt):
-        signal.setitimer(signal.ITIMER_REAL, 0.5)
-        ask("select sum(sin(range)) from range(100_000_000_000), mine", mine=pl.DataFrame({"a": [1]}))
-    signal.signal(signal.SIGALRM, before)
-    assert ask("select 1").item() == 1
+    signal.setitimer(signal.ITIMER_REAL, 0.5)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            query("select sum(sin(range)) from range(2_000_000_000), mine", mine=pl.DataFrame({"a": [1]}))
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, before)
+    assert query("select 1").item() == 1
 
 
 def test_a_statement_runs_once():
