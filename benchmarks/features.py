@@ -90,7 +90,7 @@ def _features() -> list[Feature]:
 def measure() -> Iterator[Row]:
     """Inputs are mock planets of the HPIC's stars, which nothing was tuned on."""
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
-        mock = eecsql.survey(1, scale=80, telescope="luvoir-b", stars="hpic", precision=0.1, seed=3)
+        mock = eecsql.survey(1, scale=100, telescope="luvoir-b", stars="hpic", precision=0.1, seed=3)
         for rows in (1, 20, 300, 3000, 50_000):
             mock.detections_case_1.sample(rows, seed=rows).write_csv(f"{rows}.csv")
         eecsql.fit("HD 984 B", out="one")

@@ -41,11 +41,21 @@ def _speed(detections: pl.DataFrame) -> Iterator[Row]:
 
 
 def campaigns(mock: Results) -> Iterator[Row]:
-    """Revisits until half the EECs are above 80%."""
-    reached = mock.revisit_efficiency.filter(pl.col("eec_fraction") >= 0.5)
-    needed = dict(reached.group_by("case_id").agg(pl.min("revisits_per_target")).rows())
-    fixed, planned = (needed.get(case, float("nan")) for case in (9, 10))
-    note = f"{planned:.2f} and {fixed:.2f} revisits a target; {mock.survey_cases['eecs'][0]} EECs"
-    yield Row(
-        "Revisits for half the EECs above 80%, planned over fixed", f"{planned / fixed:.2f}", "0.5", note
-    )
+    """Revisits until a share of the EECs is above 80%, at a fixed cadence and as planned."""
+    curves = mock.revisit_efficiency
+    fixed, planned = curves.group_by("case_id", maintain_order=True).last()["eec_fraction"]
+    note = f"of {mock.survey_cases['eecs'][0]} EECs"
+    yield Row("EECs above 80% after 6 visits", f"{fixed:.0%} fixed, {planned:.0%} planned", "", note)
+    for share in (0.25, 0.4, 0.5):
+        fixed, planned = (_revisits_for(curves.filter(case_id=case), share) for case in (9, 10))
+        note = f"{planned:.2f} and {fixed:.2f} revisits a target".replace("nan", "over 5")
+        ratio = f"{planned / fixed:.2f}".replace("nan", "not reached")
+        yield Row(f"Revisits for {share:.0%} of the EECs above 80%, planned over fixed", ratio, "0.5", note)
+
+
+def _revisits_for(curve: pl.DataFrame, share: float) -> float:
+    """Where the curve first passes the share. Within a step, visits come in random order."""
+    revisits, reached = curve.select("revisits_per_target", pl.col("eec_fraction").cum_max()).to_numpy().T
+    first = reached.searchsorted(share)
+    step = slice(max(first - 1, 0), first + 1)
+    return float(np.interp(share, reached[step], revisits[step])) if first < reached.size else np.nan
