@@ -71,7 +71,10 @@ def _features() -> list[Feature]:
         ),
         Feature(
             ("recovery --size 20", partial(e.recovery, size=20)),
-            ("recovery --size 200 --error 0.25", partial(e.recovery, size=200, error=0.25)),
+            (
+                "recovery --size 200 --error 0.25 --trials 20",
+                partial(e.recovery, size=200, error=0.25, trials=20),
+            ),
             "from recovery_summary(recovery_trials)",
         ),
         Feature(

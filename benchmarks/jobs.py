@@ -15,7 +15,7 @@ JOBS = (
     ("survey --scale", 5),
     ("fit --all --samples", 5_000),
     ("coverage --ecc 0.3 --ecc 0.7 --trials", 6),
-    ("stability --bins 3 --age 1 --per-bin", 2),
+    ("stability --bins 3 --age 0.5 --per-bin", 1),
 )
 
 
